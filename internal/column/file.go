@@ -1,0 +1,48 @@
+package column
+
+// File is an open columnar file. Its methods may be called concurrently.
+type File interface {
+	// Fields lists the columns, with each struct replaced by its members.
+	Fields() []Field
+	// Parts gives the number of rows in each row group or stripe.
+	Parts() []int64
+	// Scan reads one part. Its batches hold the given fields, which are distinct
+	// and may be none, in the given order.
+	Scan(part int, fields []int) (Scanner, error)
+	// Describe says how the file is stored.
+	Describe() (Description, error)
+}
+
+// Scanner reads one part of a file.
+type Scanner interface {
+	// Next returns at least one row, or io.EOF after the last.
+	Next() (*Batch, error)
+	// Close frees the scanner's buffers for reuse.
+	Close()
+}
+
+// Field is a column of a file.
+type Field struct {
+	// Path is the column's name, after those of the structs around it.
+	Path []string
+	Type Type
+	// List says that each row holds a list of values of Type.
+	List bool
+	// Unreadable is why the column cannot be scanned, such as "it is a map", or empty.
+	Unreadable string
+}
+
+// Description is what a person may want to know about a file.
+type Description struct {
+	Format string // with its version
+	Writer string
+	Fields []Storage // in the order of [File.Fields]
+}
+
+// Storage says how a field is stored, over all parts.
+type Storage struct {
+	Type      string // in the format's own words
+	Encodings []string
+	Codecs    []string
+	Bytes     int64 // in the file, after compression
+}

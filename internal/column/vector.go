@@ -1,0 +1,185 @@
+package column
+
+import (
+	"math"
+	"slices"
+)
+
+// Sizes that a producer of batches keeps to.
+const (
+	// BatchRows is the most rows in a batch: a few columns of it stay in cache.
+	BatchRows = 4096
+	// BatchBytes is the size of a column's values past which a batch ends early.
+	BatchBytes = 4 << 20
+	// MaxValueBytes is the longest single value.
+	MaxValueBytes = 1 << 30
+)
+
+// Batch is some rows of a table. Its producer owns it and reuses its memory for
+// the next one: a consumer neither changes it nor keeps it.
+type Batch struct {
+	Rows    int
+	Columns []*Vector
+}
+
+// Span is the place of one value in [Vector.Data].
+type Span struct{ Start, End uint32 }
+
+// Vector is one column of a batch, in one of three forms.
+//
+// A flat vector has Words or else Data and Spans, according to its type. A NULL
+// row holds zero or no bytes.
+//
+// A coded vector has Dict and Codes: row i is row Codes[i] of the flat vector
+// Dict, and is NULL if that row is. What a Dict pointer refers to never changes
+// while batches carry it, so results may be cached by that pointer.
+//
+// A list vector has Elements and Ends: row i holds the elements from Ends[i-1],
+// or 0, up to Ends[i]. A NULL list holds none. Its Type is that of an element.
+type Vector struct {
+	Type Type
+
+	Words []int64
+	Data  []byte // may hold other bytes between the values
+	Spans []Span
+	Nulls []bool // empty when no row is NULL
+
+	Dict  *Vector
+	Codes []uint32
+
+	Elements *Vector
+	Ends     []uint32
+}
+
+// Len returns the number of rows.
+func (v *Vector) Len() int {
+	switch {
+	case v.Dict != nil:
+		return len(v.Codes)
+	case v.Elements != nil:
+		return len(v.Ends)
+	case v.Type.IsBytes():
+		return len(v.Spans)
+	}
+	return len(v.Words)
+}
+
+// Reset makes v an empty flat vector of type t and keeps its memory.
+func (v *Vector) Reset(t Type) {
+	*v = Vector{Type: t, Words: v.Words[:0], Data: v.Data[:0], Spans: v.Spans[:0], Nulls: v.Nulls[:0], Codes: v.Codes[:0]}
+}
+
+// IsNull reports whether row i of a flat vector is NULL.
+func (v *Vector) IsNull(i int) bool { return len(v.Nulls) > 0 && v.Nulls[i] }
+
+// Bytes returns row i of a flat vector of byte strings.
+func (v *Vector) Bytes(i int) []byte {
+	s := v.Spans[i]
+	return v.Data[s.Start:s.End:s.End]
+}
+
+// Float returns row i of a flat vector of floats.
+func (v *Vector) Float(i int) float64 { return math.Float64frombits(uint64(v.Words[i])) }
+
+// Unscaled returns row i of a flat vector of decimals or integers.
+func (v *Vector) Unscaled(i int) Int128 {
+	switch {
+	case v.Type.IsBytes():
+		if v.IsNull(i) {
+			return Int128{}
+		}
+		return ReadInt128(v.Bytes(i))
+	case v.Type.Kind == Uint64:
+		return Int128{Lo: uint64(v.Words[i])}
+	}
+	return Int128Of(v.Words[i])
+}
+
+// AppendWord adds a row.
+func (v *Vector) AppendWord(w int64) {
+	v.Words = append(v.Words, w)
+	v.markValid()
+}
+
+// AppendBytes adds a row that holds a copy of b.
+func (v *Vector) AppendBytes(b []byte) { v.EndBytes(append(v.Data, b...)) }
+
+// EndBytes adds a row whose value the caller has appended to v.Data, giving data.
+func (v *Vector) EndBytes(data []byte) {
+	v.Spans = append(v.Spans, Span{uint32(len(v.Data)), uint32(len(data))})
+	v.Data = data
+	v.markValid()
+}
+
+// AppendNull adds a NULL row.
+func (v *Vector) AppendNull() {
+	v.Nulls = append(padded(v.Nulls, v.Len()), true)
+	if v.Type.IsBytes() {
+		v.Spans = append(v.Spans, Span{})
+	} else {
+		v.Words = append(v.Words, 0)
+	}
+}
+
+func (v *Vector) markValid() {
+	if len(v.Nulls) > 0 {
+		v.Nulls = append(v.Nulls, false)
+	}
+}
+
+// Flat returns the rows of a flat or coded vector as a flat one: v itself, or
+// scratch, which then shares the Data of v's dictionary.
+func (v *Vector) Flat(scratch *Vector) *Vector {
+	if v.Dict == nil {
+		return v
+	}
+	scratch.Select(v.Dict, v.Codes)
+	return scratch
+}
+
+// Select makes v the given rows of the flat or coded vector from. It shares
+// from's Data or Dict, so v must not be appended to.
+func (v *Vector) Select(from *Vector, rows []uint32) {
+	v.Reset(from.Type)
+	switch {
+	case from.Dict != nil:
+		v.Dict, v.Codes = from.Dict, gather(v.Codes, from.Codes, rows)
+		return
+	case from.Type.IsBytes():
+		v.Data, v.Spans = from.Data, gather(v.Spans, from.Spans, rows)
+	default:
+		v.Words = gather(v.Words, from.Words, rows)
+	}
+	if len(from.Nulls) > 0 {
+		if v.Nulls = gather(v.Nulls, from.Nulls, rows); !slices.Contains(v.Nulls, true) {
+			v.Nulls = v.Nulls[:0]
+		}
+	}
+}
+
+// Append adds a copy of each row of the flat vector from.
+func (v *Vector) Append(from *Vector) {
+	before := v.Len()
+	v.Words = append(v.Words, from.Words...)
+	for _, s := range from.Spans {
+		start := len(v.Data)
+		v.Data = append(v.Data, from.Data[s.Start:s.End]...)
+		v.Spans = append(v.Spans, Span{uint32(start), uint32(len(v.Data))})
+	}
+	if len(v.Nulls)+len(from.Nulls) > 0 {
+		v.Nulls = padded(append(padded(v.Nulls, before), from.Nulls...), v.Len())
+	}
+}
+
+// Resize returns s with length n, reusing its memory. The content is arbitrary.
+func Resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
+
+func padded(nulls []bool, n int) []bool { return append(nulls, make([]bool, n-len(nulls))...) }
+
+func gather[T any](dst, src []T, rows []uint32) []T {
+	dst = Resize(dst, len(rows))
+	for i, row := range rows {
+		dst[i] = src[row]
+	}
+	return dst
+}
