@@ -1,0 +1,54 @@
+// Package sink takes the rows that a job produces: it defines what a
+// destination does, and has the ones that write files and tables.
+package sink
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/doris-etl/doris-etl/internal/column"
+)
+
+// Sink is a destination for rows. The rows and their order are the same on
+// every run, but where one batch ends and the next begins is not, so a sink
+// makes its own cuts.
+type Sink interface {
+	// Encoder returns an encoder for the use of one goroutine.
+	Encoder() Encoder
+	// Write takes what the encoders returned, in order and one at a time.
+	Write(encoded *column.Batch) error
+	// Commit makes the rows visible. Until then none is.
+	Commit() error
+	// Abort discards the rows. After Commit it does nothing.
+	Abort()
+}
+
+// Encoder does the work on a batch of flat vectors that can run in parallel.
+// Its result is valid until its next call.
+type Encoder func(*column.Batch) (*column.Batch, error)
+
+// Unchanged is the encoder of a sink that does all its work in Write.
+func Unchanged(b *column.Batch) (*column.Batch, error) { return b, nil }
+
+// Rows returns an encoder for a format that is written row by row. Its batches
+// have one column, of encoded rows, whose Data holds them back to back and
+// nothing else.
+func Rows(appendRow func(dst []byte, columns []*column.Vector, row int) ([]byte, error)) Encoder {
+	rows := new(column.Vector)
+	encoded := &column.Batch{Columns: []*column.Vector{rows}}
+	return func(b *column.Batch) (*column.Batch, error) {
+		rows.Reset(column.Type{Kind: column.Binary})
+		for row := range b.Rows {
+			data, err := appendRow(rows.Data, b.Columns, row)
+			if err != nil {
+				return nil, err
+			}
+			if len(data) > math.MaxUint32 {
+				return nil, fmt.Errorf("a row takes %d bytes as text, which is past the limit of 4 GiB", len(data)-len(rows.Data))
+			}
+			rows.EndBytes(data)
+		}
+		encoded.Rows = b.Rows
+		return encoded, nil
+	}
+}
