@@ -1,0 +1,55 @@
+// Package dorisformat builds and reads the BITMAP and HLL values of Apache
+// Doris, byte for byte, and computes the hashes that Doris puts in them.
+//
+// A value is a []byte: what bitmap_from_base64 and hll_from_base64 take once
+// it has passed through [AppendBase64]. [BitmapBuilder] and [HLL] make values,
+// and are meant to be reset and used again, after which they do not allocate.
+// [AppendRoaring64] and [ToRoaring64], and their 32-bit siblings, connect values
+// with the Roaring library.
+//
+// Doris has several spellings of one value. This package reads them all and
+// writes one, the canonical form, which depends on the content alone. Unlike
+// Doris it checks every value that it reads, and reports damage with an error
+// that wraps [ErrInvalid].
+package dorisformat
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"slices"
+)
+
+// ErrInvalid is wrapped by every error about a damaged value.
+var ErrInvalid = errors.New("invalid value")
+
+// invalidError reads "invalid bitmap: why" and matches ErrInvalid.
+type invalidError struct{ what, why string }
+
+func (e *invalidError) Error() string { return "invalid " + e.what + ": " + e.why }
+func (e *invalidError) Unwrap() error { return ErrInvalid }
+
+func badBitmap(format string, args ...any) error {
+	return &invalidError{"bitmap", fmt.Sprintf(format, args...)}
+}
+
+func badHLL(format string, args ...any) error {
+	return &invalidError{"HLL", fmt.Sprintf(format, args...)}
+}
+
+// Every integer in a value is little-endian.
+var le = binary.LittleEndian
+
+// extend lengthens s by n elements of any content, and also returns those.
+func extend[T any](s []T, n int) (whole, added []T) {
+	whole = slices.Grow(s, n)[:len(s)+n]
+	return whole, whole[len(s):]
+}
+
+// oneIf compiles to a flag read, for loops that cannot afford to mispredict.
+func oneIf(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}
