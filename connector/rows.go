@@ -1,10 +1,6 @@
 package connector
 
-import (
-	"slices"
-
-	"github.com/segmentio/asm/base64"
-)
+import "github.com/doris-etl/doris-etl/dorisformat"
 
 // A row is one line of ASCII, whatever its values hold. For Stream Load it is
 // CSV without quoting, in which text and sketches are base64 that the "columns"
@@ -95,9 +91,9 @@ func (l *Loader) AppendValue(dst []byte, i int, value []byte) []byte {
 		dst = append(append(append(dst, '\''), value...), '\'')
 	case l.inSQL:
 		dst = append(append(dst, max(f.form, textForm).decoder()...), "('"...)
-		dst = append(appendBase64(dst, value), "')"...)
+		dst = append(dorisformat.AppendBase64(dst, value), "')"...)
 	case f.form != scalarForm:
-		dst = appendBase64(dst, value)
+		dst = dorisformat.AppendBase64(dst, value)
 	case isInert(value):
 		dst = append(dst, value...)
 	default:
@@ -123,11 +119,4 @@ func isInert(text []byte) bool {
 		}
 	}
 	return true
-}
-
-func appendBase64(dst, value []byte) []byte {
-	start, size := len(dst), base64.StdEncoding.EncodedLen(len(value))
-	dst = slices.Grow(dst, size)[:start+size]
-	base64.StdEncoding.Encode(dst[start:], value)
-	return dst
 }
