@@ -36,23 +36,28 @@ type decoder func(dst, src []byte) (int, error)
 var codecs = [...]struct {
 	name   string
 	decode decoder
+	ratio  int64 // the most output that the format can get from a byte of input
 }{
-	None:      {"uncompressed", copyBlock},
-	Snappy:    {"snappy", snappyBlock},
-	Gzip:      {"gzip", gzipStreams.decode},
-	Deflate:   {"deflate", deflateStreams.decode},
-	Zstd:      {"zstd", zstdFrames},
-	Brotli:    {"brotli", brotliStreams.decode},
-	LZ4:       {"LZ4", lz4Block},
-	LZ4Legacy: {"LZ4", firstOf(hadoop(lz4Block), lz4Frame, lz4Block)},
-	LZO:       {"LZO", lzoBlock},
-	LZOLegacy: {"LZO", firstOf(hadoop(lzoBlock), lzoBlock)},
+	None:      {"uncompressed", copyBlock, 1},
+	Snappy:    {"snappy", snappyBlock, 22},
+	Gzip:      {"gzip", gzipStreams.decode, 1032},
+	Deflate:   {"deflate", deflateStreams.decode, 1032},
+	Zstd:      {"zstd", zstdFrames, 1 << 15},
+	Brotli:    {"brotli", brotliStreams.decode, 1 << 23},
+	LZ4:       {"LZ4", lz4Block, 255},
+	LZ4Legacy: {"LZ4", firstOf(hadoop(lz4Block), lz4Frame, lz4Block), 255},
+	LZO:       {"LZO", lzoBlock, 255},
+	LZOLegacy: {"LZO", firstOf(hadoop(lzoBlock), lzoBlock), 255},
 }
 
 var errTooLong = errors.New("it holds more bytes than declared")
 
 // String returns the algorithm's name.
 func (c Codec) String() string { return codecs[c].name }
+
+// MaxOutput returns the most that n compressed bytes can hold, so that a larger
+// claim can be refused before a buffer is made for it.
+func (c Codec) MaxOutput(n int) int64 { return int64(n) * codecs[c].ratio }
 
 // UpTo decompresses src into the start of dst and returns the number of bytes
 // written. It is an error if they do not fit. The rest of dst is left arbitrary.

@@ -129,6 +129,15 @@ func TestEveryFraming(t *testing.T) {
 	}
 }
 
+func TestMaxOutputAllowsTheBestCompression(t *testing.T) {
+	zeros := make([]byte, 4<<20)
+	for _, f := range framings {
+		if n := len(f.compress(zeros)); f.codec.MaxOutput(n) < int64(len(zeros)) {
+			t.Errorf("%s: %d bytes hold %d, above the bound %d", f.name, n, len(zeros), f.codec.MaxOutput(n))
+		}
+	}
+}
+
 func FuzzUpTo(f *testing.F) {
 	for _, framing := range framings {
 		f.Add(uint8(framing.codec), uint16(300), framing.compress(sample(300)))

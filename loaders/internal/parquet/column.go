@@ -1,0 +1,191 @@
+package parquet
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/doris-etl/doris-etl/internal/column"
+)
+
+// columnReader makes whole rows from the pieces of a chunk. It keeps those that
+// a batch has no room for, because another column ended it early.
+type columnReader struct {
+	chunkReader
+	joined joiner
+
+	lists  column.Vector // its Elements are joined
+	starts []uint32      // repetition levels that were read ahead
+
+	ready   *column.Vector
+	pending int // rows at the end of ready that no batch has had
+
+	part, partElements column.Vector // views of ready
+	partEnds           []uint32
+}
+
+// fill makes 1 to n rows pending.
+func (c *columnReader) fill(n int) (err error) {
+	if c.leaf.List {
+		c.ready, err = c.joinLists(n)
+	} else {
+		c.ready, err = c.joinRows(n)
+	}
+	if err == nil {
+		c.pending = c.ready.Len()
+	}
+	return err
+}
+
+// joinRows copies only if the rows are in more than one piece.
+func (c *columnReader) joinRows(n int) (*column.Vector, error) {
+	piece, err := c.readRows(n)
+	if err != nil || piece.Len() == n || len(piece.Data) > column.BatchBytes {
+		return piece, err
+	}
+	j := &c.joined
+	j.reset(c.leaf.Type)
+	for j.add(piece); j.Len() < n && j.bytes <= column.BatchBytes; j.add(piece) {
+		if piece, err = c.readRows(n - j.Len()); err != nil {
+			return nil, err
+		}
+	}
+	return &j.Vector, nil
+}
+
+// joinLists reads until the start of a row that it has no room for. Only that
+// shows where the row before ends, which may be pages after its start.
+func (c *columnReader) joinLists(n int) (*column.Vector, error) {
+	elements, lists := &c.joined, &c.lists
+	elements.reset(c.leaf.Type)
+	*lists = column.Vector{Type: c.leaf.Type, Elements: &elements.Vector, Ends: lists.Ends[:0], Nulls: lists.Nulls[:0]}
+	for !c.exhausted() {
+		if elements.bytes+8*elements.Len() > column.BatchBytes {
+			n = len(lists.Ends)
+		}
+		entries, err := c.peekLists(n - len(lists.Ends))
+		if err != nil {
+			return nil, err
+		}
+		if entries == 0 {
+			break
+		}
+		if err := c.addLists(entries); err != nil {
+			return nil, err
+		}
+		switch {
+		case elements.Len() > maxListElements:
+			return nil, overLimit("elements or more in a list", int64(elements.Len()), maxListElements)
+		case elements.bytes > maxListBytes:
+			return nil, overLimit("bytes or more in a list", int64(elements.bytes), maxListBytes)
+		}
+	}
+	if len(lists.Ends) == 0 {
+		return nil, errors.New("it has fewer rows than its row group")
+	}
+	lists.Nulls = ifAny(lists.Nulls)
+	return lists, nil
+}
+
+// peekLists returns how many entries can be read as one piece that starts at most n rows.
+func (c *columnReader) peekLists(n int) (entries int, err error) {
+	if len(c.starts) == 0 {
+		if err := c.advance(); err != nil {
+			return 0, err
+		}
+		if c.starts, err = c.repetitions.read(min(c.left, column.BatchRows)); err != nil {
+			return 0, err
+		}
+	}
+	for _, continues := range c.starts {
+		if n -= 1 - int(continues); n < 0 {
+			break
+		}
+		entries++
+	}
+	return c.fit(entries)
+}
+
+// addLists adds the next entries to the lists and their elements.
+func (c *columnReader) addLists(entries int) error {
+	levels, err := c.definitions.read(entries)
+	if err != nil {
+		return err
+	}
+	repetitions := c.starts[:entries]
+	c.starts, c.left = c.starts[entries:], c.left-entries
+
+	rows, before, elementLevel := len(c.lists.Ends), c.joined.Len(), c.leaf.elementLevel
+	if rows == 0 && repetitions[0] != 0 {
+		return errors.New("its first value continues a list that never started")
+	}
+	ends := slices.Grow(c.lists.Ends, entries)[:rows+entries]
+	nulls := slices.Grow(c.lists.Nulls, entries)[:rows+entries]
+	elements, stray := 0, 0
+	for i, level := range levels {
+		continues, isElement := int(repetitions[i]), oneIf(level >= elementLevel)
+		levels[elements] = level
+		elements += isElement
+		stray |= continues &^ isElement
+		rows += 1 - continues
+		ends[rows-1], nulls[rows-1] = uint32(before+elements), level+1 < elementLevel
+	}
+	if stray != 0 {
+		return errors.New("its levels continue a list without an element")
+	}
+	c.lists.Ends, c.lists.Nulls = ends[:rows], nulls[:rows]
+
+	piece, err := c.readNullable(levels[:elements])
+	if err == nil {
+		c.joined.add(piece)
+	}
+	return err
+}
+
+// take returns the next n pending rows.
+func (c *columnReader) take(n int) *column.Vector {
+	all := c.ready
+	from := all.Len() - c.pending
+	c.pending -= n
+	if n == all.Len() {
+		return all
+	}
+	c.part = slice(all, from, from+n)
+	if all.Elements != nil {
+		var first uint32
+		if from > 0 {
+			first = all.Ends[from-1]
+		}
+		c.partEnds = c.partEnds[:0]
+		for _, end := range all.Ends[from : from+n] {
+			c.partEnds = append(c.partEnds, end-first)
+		}
+		c.partElements = slice(all.Elements, int(first), int(all.Ends[from+n-1]))
+		c.part.Elements, c.part.Ends = &c.partElements, c.partEnds
+	}
+	return &c.part
+}
+
+// slice returns a view of some rows of v. Of a list it gives only the Nulls.
+func slice(v *column.Vector, from, to int) column.Vector {
+	return column.Vector{
+		Type: v.Type, Data: v.Data, Dict: v.Dict,
+		Words: sliceIfUsed(v.Words, from, to),
+		Spans: sliceIfUsed(v.Spans, from, to),
+		Codes: sliceIfUsed(v.Codes, from, to),
+		Nulls: ifAny(sliceIfUsed(v.Nulls, from, to)),
+	}
+}
+
+func sliceIfUsed[T any](s []T, from, to int) []T {
+	if len(s) == 0 {
+		return nil
+	}
+	return s[from:to]
+}
+
+func ifAny(nulls []bool) []bool {
+	if slices.Contains(nulls, true) {
+		return nulls
+	}
+	return nulls[:0]
+}
