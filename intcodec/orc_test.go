@@ -3,14 +3,20 @@ package intcodec
 import (
 	"bufio"
 	"bytes"
+	"encoding/binary"
 	"encoding/hex"
 	"errors"
 	"io"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"testing/iotest"
+
+	"github.com/doris-etl/doris-etl/internal/testenv"
 )
 
 type orcIntDecoder interface {
@@ -178,6 +184,28 @@ func TestORCIntegersRoundTrip(t *testing.T) {
 			if err := d.Read(make([]int64, 1)); !errors.Is(err, ErrTruncated) {
 				t.Fatalf("version %d, past the end: %v", version, err)
 			}
+		}
+	}
+}
+
+func TestApacheORCReadsOurStreams(t *testing.T) {
+	r := rand.New(rand.NewPCG(2, 3))
+	var values []int64
+	for range 2000 {
+		values = append(values, mixedColumn(r, 11)...)
+	}
+	want, err := binary.Append(nil, binary.LittleEndian, values)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for version, codec := range orcVersions {
+		path := filepath.Join(t.TempDir(), "stream")
+		if err := os.WriteFile(path, codec.encode(nil, values, true), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		got := testenv.Python(t, "testdata/read_orc_stream.py", path, strconv.Itoa(version), strconv.Itoa(len(values)))
+		if !bytes.Equal(got, want) {
+			t.Errorf("version %d: Apache ORC reads other values", version)
 		}
 	}
 }

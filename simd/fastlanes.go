@@ -1,0 +1,148 @@
+package simd
+
+import (
+	"encoding/binary"
+	"unsafe"
+)
+
+// The FastLanes layout treats memory as 1024-bit words, each divided into lanes
+// of the element's size. A block of 1024 elements is then as many rows, of one
+// word each, as an element has bits. Packing works down each lane, low bit
+// first, and never across lanes, so vectors of any size can do it:
+//
+//	3-bit values in 8-bit lanes   lane 0     lane 1     ... lane 127
+//	word 0                        ccbbbaaa   ccbbbaaa       a is from row 0,
+//	word 1                        feeedddc   feeedddc       b from row 1,
+//	word 2                        hhhgggff   hhhgggff       and so on
+const (
+	// LaneBlockLen is the number of values in a FastLanes block.
+	LaneBlockLen = 1024
+	// LaneWordBytes is the size of a FastLanes word. A packed block has one
+	// word for each bit of width.
+	LaneWordBytes = 128
+)
+
+// A Lane is an element of a FastLanes block. Arithmetic on lanes wraps.
+type Lane interface {
+	~uint8 | ~uint16 | ~uint32 | ~uint64
+}
+
+// LaneBits returns the size of T in bits, which is also the rows in a block.
+func LaneBits[T Lane]() int { return 8 * int(unsafe.Sizeof(T(0))) }
+
+// tileOrder is the order of the eight tiles of a transposed block. It reverses
+// three bits, so it is its own inverse.
+var tileOrder = [8]uint8{0, 4, 2, 6, 1, 5, 3, 7}
+
+// TransposedFrom returns the index of the value that FastLanes' transposed
+// order puts at position i of a block. The order is the same for all lanes.
+func TransposedFrom(i int) int { return i%16*64 + int(tileOrder[i/16%8])*8 + i/128 }
+
+// DeltaRow returns the row of a transposed block in which each lane has the
+// k'th of its values. Those are neighbours in the original order.
+func DeltaRow[T Lane](k int) int {
+	return (k%8*8 + int(tileOrder[k/8])) * LaneBits[T]() / 64
+}
+
+// PackLanes writes the low width bits of each value less base, interleaved.
+// src must be a whole number of blocks.
+func PackLanes[T Lane](dst []byte, src []T, width int, base T) {
+	checkLanes[T](dst, len(src), width)
+	size := LaneBits[T]()
+	lanes, mask := LaneBlockLen/size, T(lowBits(width))
+	var buffer [LaneWordBytes]T
+	word := buffer[:lanes]
+	for held := 0; len(src) > 0; src = src[lanes:] {
+		row := src[:len(word)]
+		for lane, v := range row {
+			word[lane] |= (v - base) & mask << held
+		}
+		if held += width; held >= size {
+			held -= size
+			for lane, v := range row {
+				storeLane(dst, lane, word[lane])
+				word[lane] = (v - base) & mask >> (width - held)
+			}
+			dst = dst[LaneWordBytes:]
+		}
+	}
+}
+
+// UnpackLanes is the inverse of [PackLanes]: it fills dst with base plus each value.
+func UnpackLanes[T Lane](dst []T, src []byte, width int, base T) {
+	checkLanes[T](src, len(dst), width)
+	unpackLanesGo(dst, src, width, base)
+}
+
+// UnpackLanesDelta unpacks one block of differences less least, and sums them
+// down each lane in the order of [DeltaRow], starting from that lane of bases.
+func UnpackLanesDelta[T Lane](dst *[LaneBlockLen]T, src []byte, width int, least T, bases *[LaneWordBytes]byte) {
+	checkLanes[T](src, len(dst), width)
+	unpackLanesDeltaGo(dst, src, width, least, bases)
+}
+
+func checkLanes[T Lane](packed []byte, n, width int) {
+	if n%LaneBlockLen != 0 || uint(width) > uint(LaneBits[T]()) || len(packed) < n/8*width {
+		panic("simd: not whole blocks, bit width out of range, or too few bytes for it")
+	}
+}
+
+func unpackLanesGo[T Lane](dst []T, src []byte, width int, base T) {
+	size := LaneBits[T]()
+	lanes, mask := LaneBlockLen/size, T(lowBits(width))
+	for bit := 0; len(dst) > 0; dst, bit = dst[lanes:], bit+width {
+		row := dst[:lanes]
+		if width == 0 {
+			for lane := range row {
+				row[lane] = base
+			}
+			continue
+		}
+		// If the row lies in one word, that is both, and the mask drops the excess.
+		first, last, skip := src[bit/size*LaneWordBytes:], src[(bit+width-1)/size*LaneWordBytes:], bit%size
+		for lane := range row {
+			row[lane] = base + (loadLane[T](first, lane)>>skip|loadLane[T](last, lane)<<1<<(size-1-skip))&mask
+		}
+	}
+}
+
+func unpackLanesDeltaGo[T Lane](dst *[LaneBlockLen]T, src []byte, width int, least T, bases *[LaneWordBytes]byte) {
+	unpackLanesGo(dst[:], src, width, least)
+	lanes := LaneBlockLen / LaneBits[T]()
+	above := dst[:lanes]
+	for lane := range above {
+		above[lane] += loadLane[T](bases[:], lane)
+	}
+	for k := 1; k < LaneBits[T](); k++ {
+		row := dst[DeltaRow[T](k)*lanes:][:lanes]
+		for lane := range row {
+			row[lane] += above[lane]
+		}
+		above = row
+	}
+}
+
+func loadLane[T Lane](word []byte, lane int) T {
+	switch LaneBits[T]() {
+	case 8:
+		return T(word[lane])
+	case 16:
+		return T(binary.LittleEndian.Uint16(word[2*lane:]))
+	case 32:
+		return T(binary.LittleEndian.Uint32(word[4*lane:]))
+	}
+	return T(binary.LittleEndian.Uint64(word[8*lane:]))
+}
+
+func storeLane[T Lane](word []byte, lane int, v T) {
+	switch LaneBits[T]() {
+	case 8:
+		word[lane] = byte(v)
+	case 16:
+		binary.LittleEndian.PutUint16(word[2*lane:], uint16(v))
+	case 32:
+		binary.LittleEndian.PutUint32(word[4*lane:], uint32(v))
+	default:
+		binary.LittleEndian.PutUint64(word[8*lane:], uint64(v))
+	}
+}
