@@ -10,6 +10,7 @@ import (
 	"io"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/go-sql-driver/mysql"
 )
@@ -34,13 +35,13 @@ func newMySQL(config *Config) (*mysqlProtocol, error) {
 	}
 	dsn := mysql.NewConfig()
 	dsn.Net, dsn.Addr, dsn.User, dsn.Passwd = "tcp", config.MySQL, config.User, config.Password
-	dsn.Timeout, dsn.MaxAllowedPacket, dsn.Logger = config.dialTimeout(), maxStatementBytes, &mysql.NopLogger{}
+	dsn.MaxAllowedPacket, dsn.Logger = maxStatementBytes, &mysql.NopLogger{}
 	connector, err := mysql.NewConnector(dsn)
 	if err != nil {
 		return nil, err
 	}
 	// The session's limit has room for a statement of 64 MiB.
-	db := sql.OpenDB(sessions{connector, sessionSettings(config.loadTimeout(64 << 20))})
+	db := sql.OpenDB(sessions{connector, config.dialTimeout(), sessionSettings(config.loadTimeout(64 << 20))})
 	return &mysqlProtocol{config, "the frontend at " + config.MySQL, db}, nil
 }
 
@@ -50,10 +51,13 @@ func (m *mysqlProtocol) close() error { return m.db.Close() }
 // a broken connection has them too.
 type sessions struct {
 	driver.Connector
+	timeout  time.Duration // a port that is not MySQL's never sends the greeting
 	settings []string
 }
 
 func (s sessions) Connect(ctx context.Context) (driver.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, s.timeout)
+	defer cancel()
 	conn, err := s.Connector.Connect(ctx)
 	if err != nil {
 		return nil, err
@@ -200,19 +204,17 @@ func (m *mysqlProtocol) send(ctx context.Context, l *Loader, b Batch) attempt {
 		return attempt{verdict: refused, err: fmt.Errorf("reading the rows: %w", err)}
 	}
 
-	connectCtx, cancel := context.WithTimeout(ctx, m.config.Timeout)
+	ctx, cancel := context.WithTimeout(ctx, m.config.loadTimeout(b.Size))
 	defer cancel()
-	conn, err := m.db.Conn(connectCtx)
+	conn, err := m.db.Conn(ctx)
 	if err != nil {
-		if err = m.explain(connectCtx, err); isPermanent(err) {
+		if err = m.explain(ctx, err); isPermanent(err) {
 			return attempt{verdict: refused, err: err}
 		}
 		return attempt{verdict: notSent, err: err}
 	}
 	defer conn.Close()
 
-	ctx, cancel = context.WithTimeout(ctx, m.config.loadTimeout(b.Size))
-	defer cancel()
 	var a attempt
 	result, err := conn.ExecContext(ctx, statement.String())
 	if err == nil {
