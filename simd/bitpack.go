@@ -11,27 +11,49 @@ func PackedLen(n, width int) int { return (n*width + 7) >> 3 }
 // Unpack fills dst with base plus each width-bit value of src. Values are
 // packed from the low bit of each byte up, as in Parquet.
 func Unpack[T Word](dst []T, src []byte, width int, base T) {
-	checkPacked[T](src, len(dst), width)
-	unpackGo(dst, src, width, base)
+	unpack(dst, src, width, base, lowBitFirst)
 }
 
 // UnpackMSB is [Unpack] for values packed from the high bit down, as in ORC.
 func UnpackMSB[T Word](dst []T, src []byte, width int, base T) {
-	checkPacked[T](src, len(dst), width)
-	unpackMSBGo(dst, src, width, base)
+	unpack(dst, src, width, base, highBitFirst)
 }
 
 // Pack is the inverse of [Unpack]: it writes the low width bits of each value
 // less base. It writes exactly [PackedLen] bytes, and unused bits are zero.
 func Pack[T Word](dst []byte, src []T, width int, base T) {
-	checkPacked[T](dst, len(src), width)
-	packGo(dst, src, width, base)
+	pack(dst, src, width, base, lowBitFirst)
 }
 
 // PackMSB is the inverse of [UnpackMSB], and otherwise like [Pack].
 func PackMSB[T Word](dst []byte, src []T, width int, base T) {
+	pack(dst, src, width, base, highBitFirst)
+}
+
+func unpack[T Word](dst []T, src []byte, width int, base T, order bitOrder) {
+	checkPacked[T](src, len(dst), width)
+	if width == 0 {
+		Fill(dst, base)
+	} else if done := unpackVector(dst, src, layoutOf[T](order, width), base); done < len(dst) {
+		unpackGo(dst[done:], src[done/8*width:], width, base, order)
+	}
+}
+
+func pack[T Word](dst []byte, src []T, width int, base T, order bitOrder) {
 	checkPacked[T](dst, len(src), width)
-	packMSBGo(dst, src, width, base)
+	if width == 0 {
+		return
+	}
+	dst = dst[:PackedLen(len(src), width)]
+	if l := layoutOf[T](order, width); l.rounds > 0 {
+		done := packVector(dst, src, l, base)
+		dst, src = dst[done*width/8:], src[done:]
+	}
+	if order == lowBitFirst {
+		packGo(dst, src, width, base)
+	} else {
+		packMSBGo(dst, src, width, base)
+	}
 }
 
 func checkPacked[T Word](packed []byte, n, width int) {
@@ -42,35 +64,33 @@ func checkPacked[T Word](packed []byte, n, width int) {
 
 func lowBits(width int) uint64 { return 1<<uint(width) - 1 }
 
-// window returns the 9 bytes from src[at], which hold any one value, with zeros
-// past the end of src.
-func window(src []byte, at int, spare *[9]byte) *[9]byte {
-	if at+9 <= len(src) {
-		return (*[9]byte)(src[at:])
+// windowBytes is how many bytes hold any one value, wherever it starts.
+const windowBytes = 9
+
+// unpackGo reads the values near the end of src from a padded copy.
+func unpackGo[T Word](dst []T, src []byte, width int, base T, order bitOrder) {
+	n := len(dst)
+	if len(src) < PackedLen(n, width)+windowBytes {
+		n = max(len(src)-windowBytes, 0) * 8 / width
+		var padded [2*windowBytes + 8]byte
+		copy(padded[:], src[n*width/8:])
+		unpackWindows(dst[n:], padded[:], n*width%8, width, base, order)
 	}
-	copy(spare[:], src[at:])
-	return spare
+	unpackWindows(dst[:n], src, 0, width, base, order)
 }
 
-func unpackGo[T Word](dst []T, src []byte, width int, base T) {
-	var spare [9]byte
+func unpackWindows[T Word](dst []T, src []byte, bit, width int, base T, order bitOrder) {
 	mask := lowBits(width)
 	for i := range dst {
-		bit := i * width
-		w, skip := window(src, bit>>3, &spare), bit&7
-		v := binary.LittleEndian.Uint64(w[:])>>skip | uint64(w[8])<<1<<(63-skip)
+		w, skip := (*[windowBytes]byte)(src[bit>>3:]), bit&7
+		var v uint64
+		if order == lowBitFirst {
+			v = binary.LittleEndian.Uint64(w[:])>>skip | uint64(w[8])<<1<<(63-skip)
+		} else {
+			v = bits.RotateLeft64(binary.BigEndian.Uint64(w[:])<<skip|uint64(w[8])>>(8-skip), width)
+		}
 		dst[i] = base + T(v&mask)
-	}
-}
-
-func unpackMSBGo[T Word](dst []T, src []byte, width int, base T) {
-	var spare [9]byte
-	mask := lowBits(width)
-	for i := range dst {
-		bit := i * width
-		w, skip := window(src, bit>>3, &spare), bit&7
-		v := binary.BigEndian.Uint64(w[:])<<skip | uint64(w[8])>>(8-skip)
-		dst[i] = base + T(bits.RotateLeft64(v, width)&mask)
+		bit += width
 	}
 }
 

@@ -10,3 +10,5 @@
 // is too short panics, as an index would. Package intcodec wraps the kernels
 // for bytes that cannot be trusted.
 package simd
+
+//go:generate go run -C _generate .

@@ -67,9 +67,10 @@ func Levels() []Level {
 // switches back. It is for tests and benchmarks: no kernel may run meanwhile
 // in another goroutine.
 func Use(limit Level) (restore func()) {
-	before := active
+	level, tables := active, layouts
 	active = best(Levels(), limit)
-	return func() { active = before }
+	layouts = newLayouts(active)
+	return func() { active, layouts = level, tables }
 }
 
 func choose(levels []Level, setting string) (Level, error) {
