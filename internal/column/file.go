@@ -28,6 +28,9 @@ type Field struct {
 	Type Type
 	// List says that each row holds a list of values of Type.
 	List bool
+	// Holds is Bitmap or HLL if the file says so of a Binary column. Nothing has
+	// checked the values.
+	Holds Kind
 	// Unreadable is why the column cannot be scanned, such as "it is a map", or empty.
 	Unreadable string
 }

@@ -1,6 +1,7 @@
 package column
 
 import (
+	"cmp"
 	"encoding/binary"
 	"math/big"
 	"math/bits"
@@ -33,6 +34,29 @@ func (x Int128) Append(dst []byte) []byte {
 func (x Int128) Add(y Int128) Int128 {
 	lo, carry := bits.Add64(x.Lo, y.Lo, 0)
 	return Int128{x.Hi + y.Hi + int64(carry), lo}
+}
+
+// Compare returns -1, 0 or 1 as x is less than, equal to or greater than y.
+func (x Int128) Compare(y Int128) int {
+	return cmp.Or(cmp.Compare(x.Hi, y.Hi), cmp.Compare(x.Lo, y.Lo))
+}
+
+var powersOfTen = func() (powers [MaxDigits + 1]Int128) {
+	powers[0] = Int128Of(1)
+	for i := range MaxDigits {
+		carry, lo := bits.Mul64(powers[i].Lo, 10)
+		powers[i+1] = Int128{powers[i].Hi*10 + int64(carry), lo}
+	}
+	return powers
+}()
+
+// HasAtMost reports whether x has no more than so many decimal digits.
+func (x Int128) HasAtMost(digits int) bool {
+	limit := powersOfTen[digits]
+	if x.Hi < 0 {
+		return x.Add(limit).Compare(Int128{}) > 0
+	}
+	return x.Compare(limit) < 0
 }
 
 // Int64 returns the low 64 bits and whether they hold all of x.

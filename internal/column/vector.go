@@ -3,6 +3,7 @@ package column
 import (
 	"math"
 	"slices"
+	"unsafe"
 )
 
 // Sizes that a producer of batches keeps to.
@@ -42,13 +43,27 @@ type Vector struct {
 	Words []int64
 	Data  []byte // may hold other bytes between the values
 	Spans []Span
-	Nulls []bool // empty when no row is NULL
+	Nulls []bool // may be empty if no row is NULL
 
 	Dict  *Vector
 	Codes []uint32
 
 	Elements *Vector
 	Ends     []uint32
+}
+
+// NewVectors returns an empty vector of each type.
+func NewVectors(types []Type) []*Vector {
+	vectors := make([]*Vector, len(types))
+	for i, t := range types {
+		vectors[i] = &Vector{Type: t}
+	}
+	return vectors
+}
+
+// Size returns the bytes of memory that a flat vector holds.
+func (v *Vector) Size() int64 {
+	return int64(8*cap(v.Words) + cap(v.Data) + 8*cap(v.Spans) + cap(v.Nulls))
 }
 
 // Len returns the number of rows.
@@ -78,6 +93,11 @@ func (v *Vector) Bytes(i int) []byte {
 	return v.Data[s.Start:s.End:s.End]
 }
 
+// Bits returns Words as unsigned numbers, in the same memory.
+func (v *Vector) Bits() []uint64 {
+	return unsafe.Slice((*uint64)(unsafe.Pointer(unsafe.SliceData(v.Words))), len(v.Words))
+}
+
 // Float returns row i of a flat vector of floats.
 func (v *Vector) Float(i int) float64 { return math.Float64frombits(uint64(v.Words[i])) }
 
@@ -99,6 +119,24 @@ func (v *Vector) Unscaled(i int) Int128 {
 func (v *Vector) AppendWord(w int64) {
 	v.Words = append(v.Words, w)
 	v.markValid()
+}
+
+// AppendUnscaled adds a row to a vector of decimals or 64-bit integers, and
+// reports false instead if x is outside their range.
+func (v *Vector) AppendUnscaled(x Int128) bool {
+	word, fits := x.Int64()
+	switch v.Type.Kind {
+	case Uint64:
+		fits = x.Hi == 0
+	case Decimal:
+		fits = x.HasAtMost(int(v.Type.Precision))
+	}
+	if fits && v.Type.IsBytes() {
+		v.EndBytes(x.Append(v.Data))
+	} else if fits {
+		v.AppendWord(word)
+	}
+	return fits
 }
 
 // AppendBytes adds a row that holds a copy of b.
@@ -157,6 +195,20 @@ func (v *Vector) Select(from *Vector, rows []uint32) {
 	}
 }
 
+// Slice makes v the rows from start up to end of the flat vector from, in the
+// same memory.
+func (v *Vector) Slice(from *Vector, start, end int) {
+	*v = Vector{Type: from.Type, Data: from.Data}
+	if from.Type.IsBytes() {
+		v.Spans = from.Spans[start:end]
+	} else {
+		v.Words = from.Words[start:end]
+	}
+	if len(from.Nulls) > 0 {
+		v.Nulls = from.Nulls[start:end]
+	}
+}
+
 // Append adds a copy of each row of the flat vector from.
 func (v *Vector) Append(from *Vector) {
 	before := v.Len()
@@ -169,6 +221,14 @@ func (v *Vector) Append(from *Vector) {
 	if len(v.Nulls)+len(from.Nulls) > 0 {
 		v.Nulls = padded(append(padded(v.Nulls, before), from.Nulls...), v.Len())
 	}
+}
+
+// BoolWord returns 1 for true and 0 for false.
+func BoolWord(b bool) int64 {
+	if b {
+		return 1
+	}
+	return 0
 }
 
 // Resize returns s with length n, reusing its memory. The content is arbitrary.

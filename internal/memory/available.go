@@ -1,0 +1,18 @@
+package memory
+
+import (
+	"github.com/KimMachineGun/automemlimit/memlimit"
+)
+
+// DefaultLimit returns half of the container's memory or, without a container
+// limit, of the machine's. The rest is for the page cache and for neighbours.
+func DefaultLimit() int64 {
+	available := uint64(2 << 30) // where the system does not say
+	if total, err := memlimit.FromSystem(); err == nil {
+		available = total
+	}
+	if limit, err := memlimit.FromCgroup(); err == nil {
+		available = min(available, limit)
+	}
+	return int64(available / 2)
+}

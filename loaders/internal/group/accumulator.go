@@ -1,0 +1,125 @@
+package group
+
+import (
+	"errors"
+	"slices"
+	"unsafe"
+
+	"github.com/doris-etl/doris-etl/internal/column"
+	"github.com/doris-etl/doris-etl/internal/expr"
+	"github.com/doris-etl/doris-etl/internal/memory"
+)
+
+// accumulator keeps one aggregate's state for every group of a table. Its
+// result must not depend on the order of the rows, nor on how they were shared
+// between states that were later merged.
+type accumulator interface {
+	// grow adds empty states until there are so many.
+	grow(groups int)
+	// add takes in row i of the flat vector arg, for groups[i].
+	add(groups []uint32, arg *column.Vector)
+	// absorb merges state theirs[i] of from into groups[i]. It leaves from as it
+	// is, since other goroutines read it too.
+	absorb(groups []uint32, from accumulator, theirs []uint32)
+	// save appends a group's state to dst, and restore merges such a state in.
+	save(dst []byte, group uint32) []byte
+	restore(group uint32, state []byte) error
+	// finish appends a group's result to out.
+	finish(group uint32, out *column.Vector) error
+	// size returns the bytes held outside the arena.
+	size() int64
+	reset()
+}
+
+func newAccumulator(aggregate expr.Aggregate, arena *memory.Arena) accumulator {
+	switch arg := aggregate.Arg; aggregate.Func {
+	case expr.Count:
+		return new(counts)
+	case expr.Sum:
+		if arg.IsFloat() {
+			return new(floatSums)
+		}
+		return new(exactSums)
+	case expr.Min, expr.Max:
+		if arg.IsBytes() {
+			return newByteExtremes(arg, aggregate.Func == expr.Max)
+		}
+		return newWordExtremes(arg, aggregate.Func == expr.Max)
+	case expr.BitmapUnion:
+		return newBitmaps(arena)
+	case expr.BitmapIntersect:
+		return newIntersections()
+	case expr.HLLUnion:
+		return newHLLs(arena)
+	}
+	panic("unknown aggregate")
+}
+
+// extend adds zero values to s until it has n, doubling its memory when it must.
+func extend[T any](s []T, n int) []T {
+	if n > cap(s) {
+		s = slices.Grow(s, max(n, 2*cap(s))-len(s))
+	}
+	clear(s[len(s):n])
+	return s[:n]
+}
+
+func sizeOf[T any](s []T) int64 { return int64(cap(s)) * int64(unsafe.Sizeof(*new(T))) }
+
+// plain is the common part of the accumulators whose state S has a fixed size,
+// holds no pointers and is empty when zero.
+type plain[S interface{ merged(S) S }] struct{ states []S }
+
+func (p *plain[S]) grow(groups int) { p.states = extend(p.states, groups) }
+func (p *plain[S]) size() int64     { return sizeOf(p.states) }
+func (p *plain[S]) reset()          { p.states = p.states[:0] }
+func (p *plain[S]) all() []S        { return p.states }
+
+func (p *plain[S]) absorb(groups []uint32, from accumulator, theirs []uint32) {
+	states := from.(interface{ all() []S }).all()
+	for i, group := range groups {
+		p.states[group] = p.states[group].merged(states[theirs[i]])
+	}
+}
+
+func (p *plain[S]) save(dst []byte, group uint32) []byte {
+	return append(dst, bytesOf(&p.states[group])...)
+}
+
+func (p *plain[S]) restore(group uint32, saved []byte) error {
+	var state S
+	if copy(bytesOf(&state), saved) != len(saved) {
+		return errors.New("a spilled state has the wrong length")
+	}
+	p.states[group] = p.states[group].merged(state)
+	return nil
+}
+
+func bytesOf[S any](state *S) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(state)), unsafe.Sizeof(*state))
+}
+
+// counts is count(*), and count(x) over ones and zeros that say where x is not NULL.
+type counts struct{ plain[count] }
+
+type count int64
+
+func (c count) merged(other count) count { return c + other }
+
+func (c *counts) add(groups []uint32, arg *column.Vector) {
+	states := c.states
+	if arg == nil {
+		for _, group := range groups {
+			states[group]++
+		}
+		return
+	}
+	for i, present := range arg.Words {
+		states[groups[i]] += count(present)
+	}
+}
+
+func (c *counts) finish(group uint32, out *column.Vector) error {
+	out.AppendWord(int64(c.states[group]))
+	return nil
+}

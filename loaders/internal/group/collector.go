@@ -1,0 +1,145 @@
+package group
+
+import (
+	"github.com/doris-etl/doris-etl/internal/column"
+)
+
+const (
+	// cachedGroups is the most groups that a table can have and still be mostly in cache.
+	cachedGroups = 1 << 16
+	// trialRows is how many rows are watched to judge whether a larger table pays,
+	// and bypassRows how many go past it before it gets another trial.
+	trialRows  = 1 << 15
+	bypassRows = 128 * trialRows
+	// maxTableBytes keeps a table within reach of 32-bit offsets.
+	maxTableBytes = 2 << 30
+)
+
+// Collector aggregates the rows that one worker sees.
+type Collector struct {
+	config  *Config
+	depth   int // which byte of the hash partitions its groups
+	table   *table
+	logs    *logs
+	stage   *stage
+	charged int64
+
+	trial  struct{ rows, hits, groups int }
+	bypass int // rows that are still to go past the table
+
+	sealed buckets // the table's groups by partition
+	views  views
+}
+
+func newCollector(config *Config, depth int) *Collector {
+	logs := &logs{budget: config.Budget, tempDir: config.TempDir}
+	return &Collector{config: config, depth: depth, table: newTable(config), logs: logs, stage: newStage(config, logs, depth)}
+}
+
+// Add takes a batch whose columns are the keys and then each aggregate's
+// argument, which is nil for count(*).
+func (c *Collector) Add(b *column.Batch) error {
+	keys := len(c.config.Keys)
+	if c.bypass > 0 {
+		c.bypass -= b.Rows
+		c.stage.add(c.views.flat(b.Columns), b.Rows)
+	} else {
+		c.judge(c.table.add(b.Columns[:keys], b.Columns[keys:], b.Rows))
+	}
+	return c.keepToBudget()
+}
+
+// judge decides whether a table that has outgrown the cache is worth its misses.
+// It is, if most rows come back to earlier groups or if few groups are made.
+func (c *Collector) judge(groups []uint32) {
+	t := &c.trial
+	if c.table.len() <= cachedGroups || c.depth == maxDepth {
+		t.rows, t.hits, t.groups = 0, 0, c.table.len()
+		return
+	}
+	for _, group := range groups {
+		if int(group) < t.groups {
+			t.hits++
+		}
+	}
+	if t.rows += len(groups); t.rows >= trialRows {
+		if made := c.table.len() - t.groups; t.hits < t.rows/2 && made > t.rows/64 {
+			c.bypass = bypassRows
+		}
+		t.rows, t.hits, t.groups = 0, 0, c.table.len()
+	}
+}
+
+// keepToBudget spills if memory is short and this collector has its share of it.
+// Collectors stop at half of the budget, mergers at three quarters, and the rest
+// is for readers, sinks and the value being built.
+func (c *Collector) keepToBudget() error {
+	budget, heap := c.config.Budget, c.table.heapSize()
+	budget.Charge(heap - c.charged)
+	c.charged = heap
+	ceiling, share := budget.Limit()/2, budget.Limit()/4/int64(c.config.Tables)
+	if c.depth > 0 {
+		if c.table.len() <= 1 || c.depth == maxDepth {
+			return nil // splitting would not help
+		}
+		ceiling += budget.Limit() / 4
+	}
+	table := heap + c.table.arena.Size()
+	if heap < maxTableBytes && (budget.Used() <= ceiling || table+c.logs.size() < share) {
+		return nil
+	}
+	if err := c.logs.spill(); err != nil || table < min(share/2, maxTableBytes) {
+		return err
+	}
+	return c.spillTable()
+}
+
+// spillTable moves the table's states to disk, and starts a new table.
+func (c *Collector) spillTable() error {
+	c.sortTable()
+	states := newResults(len(c.table.accumulators), func(int) column.Type { return column.Type{Kind: column.Binary} })
+	save := func(i int, group uint32, out *column.Vector) error {
+		out.EndBytes(c.table.accumulators[i].save(out.Data, group))
+		return nil
+	}
+	for p := range Partitions {
+		err := states.produce(c.table, c.sealed.bucket(p), save, func(b *column.Batch) error {
+			c.logs.write(p, stateFrame, b)
+			return c.logs.spillPartition(p)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	c.table.arena.Free()
+	c.table = newTable(c.config)
+	c.config.Budget.Charge(-c.charged)
+	c.charged = 0
+	return nil
+}
+
+func (c *Collector) sortTable() {
+	keys := c.table.keys
+	c.sealed.partition(keys.hasher.hash(keys.columns, keys.len()), c.depth)
+}
+
+// Seal ends the collecting.
+func (c *Collector) Seal() {
+	c.stage.flush()
+	c.sortTable()
+}
+
+// split reports whether some of what was collected is outside the table.
+func (c *Collector) split() bool { return c.logs.used || c.stage.batch.Rows > 0 }
+
+func (c *Collector) reset() error {
+	c.table.reset()
+	c.bypass = 0
+	return c.logs.reset()
+}
+
+func (c *Collector) close() error {
+	c.config.Budget.Charge(-c.charged)
+	c.charged = 0
+	return c.reset()
+}

@@ -1,0 +1,137 @@
+package group
+
+import (
+	"bytes"
+	"cmp"
+	"math/bits"
+	"slices"
+
+	"github.com/doris-etl/doris-etl/dorisformat"
+	"github.com/doris-etl/doris-etl/internal/column"
+)
+
+// hasher computes version 1 of the key hash. The hash decides the order of the
+// output and so which rows a load's label stands for: it must never change.
+//
+// It starts at zero, and takes in each key in turn as h = mix(h + golden + x).
+// Here x is the key's word, hll_hash of its bytes, or nullWord.
+type hasher struct {
+	hashes []uint64
+	words  []uint64
+}
+
+const (
+	golden   = 0x9e3779b97f4a7c15
+	nullWord = 0x6e756c6c206b6579
+)
+
+// mix is the finalizer of SplitMix64, a bijection.
+func mix(x uint64) uint64 {
+	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
+	x = (x ^ x>>27) * 0x94d049bb133111eb
+	return x ^ x>>31
+}
+
+// hash returns the hash of each row of the flat vectors keys.
+func (h *hasher) hash(keys []*column.Vector, rows int) []uint64 {
+	h.hashes = column.Resize(h.hashes, rows)
+	clear(h.hashes)
+	for _, key := range keys {
+		words := key.Bits()
+		if key.Type.IsBytes() {
+			h.words = column.Resize(h.words, rows)
+			dorisformat.HLLHashStrings(h.words, key.Data, key.Spans)
+			words = h.words
+		}
+		if len(key.Nulls) > 0 {
+			h.words = append(h.words[:0], words...)
+			words = h.words
+			for i, null := range key.Nulls {
+				if null {
+					words[i] = nullWord
+				}
+			}
+		}
+		hashes := h.hashes[:len(words)]
+		for i, word := range words {
+			hashes[i] = mix(hashes[i] + golden + word)
+		}
+	}
+	return h.hashes
+}
+
+// maxDepth is the number of bytes in a hash, each of which can split a partition.
+const maxDepth = 8
+
+// partitionOf returns byte number depth of a hash, from the top.
+func partitionOf(hash uint64, depth int) uint8 { return uint8(hash >> ((56 - 8*depth) & 63)) }
+
+// buckets is a counting sort of row numbers by some bits of their hashes.
+type buckets struct {
+	rows []uint32
+	ends []uint32
+}
+
+// sort orders the rows by the width bits that follow the first depth bytes.
+func (b *buckets) sort(hashes []uint64, depth, width int) {
+	b.rows, b.ends = column.Resize(b.rows, len(hashes)), column.Resize(b.ends, 1<<width)
+	rows, next := b.rows, b.ends
+	clear(next)
+	left, right := uint(8*depth)&63, uint(64-width)&63
+	for _, h := range hashes {
+		next[h<<left>>right]++
+	}
+	var start uint32
+	for i, count := range next {
+		next[i], start = start, start+count
+	}
+	for row, h := range hashes {
+		at := &next[h<<left>>right]
+		rows[*at] = uint32(row)
+		*at++
+	}
+}
+
+// partition orders the rows by [partitionOf].
+func (b *buckets) partition(hashes []uint64, depth int) { b.sort(hashes, depth, 8) }
+
+func (b *buckets) bucket(i int) []uint32 {
+	if i == 0 {
+		return b.rows[:b.ends[0]]
+	}
+	return b.rows[b.ends[i-1]:b.ends[i]]
+}
+
+// outputOrder returns the rows in order of hash, and of key where hashes are
+// equal. The hashes all start with the same depth bytes.
+func (b *buckets) outputOrder(keys []*column.Vector, hashes []uint64, depth int) []uint32 {
+	// With several buckets to a row, few rows are left out of place.
+	b.sort(hashes, depth, min(bits.Len(uint(len(hashes)))+1, 22))
+	compare := func(x, y uint32) int {
+		order := cmp.Compare(hashes[x], hashes[y])
+		for k := 0; order == 0 && k < len(keys); k++ {
+			order = compareKeys(keys[k], int(x), int(y))
+		}
+		return order
+	}
+	for i := 1; i < len(b.rows); i++ {
+		if h := hashes[b.rows[i]]; h <= hashes[b.rows[i-1]] {
+			bucket := int(h << (uint(8*depth) & 63) >> (64 - bits.TrailingZeros(uint(len(b.ends)))))
+			slices.SortFunc(b.bucket(bucket), compare)
+			i = int(b.ends[bucket])
+		}
+	}
+	return b.rows
+}
+
+func compareKeys(key *column.Vector, x, y int) int {
+	switch {
+	case key.IsNull(x) && !key.IsNull(y):
+		return -1
+	case key.IsNull(y) && !key.IsNull(x):
+		return 1
+	case key.Type.IsBytes():
+		return bytes.Compare(key.Bytes(x), key.Bytes(y))
+	}
+	return cmp.Compare(key.Words[x], key.Words[y])
+}

@@ -1,0 +1,109 @@
+package group
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+
+	"github.com/doris-etl/doris-etl/internal/column"
+)
+
+// Merger finishes partitions, one at a time.
+type Merger struct {
+	config  *Config
+	sources []*Collector
+	into    *Collector
+	deeper  *Merger // finishes the partitions of into, when that had to split
+
+	framer  framer
+	frames  [2]column.Batch // by frameKind
+	views   views
+	order   buckets
+	results *results
+}
+
+func newMerger(config *Config, sources []*Collector, depth int) *Merger {
+	m := &Merger{config: config, sources: sources, into: newCollector(config, depth)}
+	m.frames[rowFrame].Columns = rowVectors(config)
+	states := slices.Repeat([]column.Type{{Kind: column.Binary}}, len(config.Aggregates))
+	m.frames[stateFrame].Columns = column.NewVectors(slices.Concat(config.Keys, states))
+	m.results = newResults(len(config.Aggregates), func(i int) column.Type { return config.Aggregates[i].Result })
+	return m
+}
+
+// Finish passes the groups of partition p to emit, in batches whose columns are
+// the keys and then the aggregates. A partition can be finished only once.
+func (m *Merger) Finish(ctx context.Context, p int, emit func(*column.Batch) error) error {
+	for _, source := range m.sources {
+		if err := m.gather(ctx, source, p); err != nil {
+			return err
+		}
+	}
+	finish := m.finishTable
+	if m.into.split() {
+		finish = m.finishDeeper
+	}
+	return errors.Join(finish(ctx, emit), m.into.reset())
+}
+
+func (m *Merger) gather(ctx context.Context, source *Collector, p int) error {
+	for groups := range slices.Chunk(source.sealed.bucket(p), column.BatchRows) {
+		m.into.table.absorb(source.table, groups, m.views.selected(source.table.keys.columns, groups))
+		if err := m.into.keepToBudget(); err != nil {
+			return err
+		}
+	}
+	if !source.logs.used {
+		return nil
+	}
+	defer source.logs.drop(p)
+	for frames := source.logs.open(p); ctx.Err() == nil; {
+		kind, err := m.framer.decode(frames, &m.frames)
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err == nil {
+			err = m.replay(kind, &m.frames[kind])
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return context.Cause(ctx)
+}
+
+func (m *Merger) replay(kind frameKind, b *column.Batch) error {
+	if kind == rowFrame {
+		return m.into.Add(b)
+	}
+	keys := len(m.config.Keys)
+	if err := m.into.table.restore(b.Columns[:keys], b.Columns[keys:], b.Rows); err != nil {
+		return err
+	}
+	return m.into.keepToBudget()
+}
+
+func (m *Merger) finishTable(_ context.Context, emit func(*column.Batch) error) error {
+	t := m.into.table
+	if t.len() == 0 {
+		return nil
+	}
+	groups := m.order.outputOrder(t.keys.columns, t.keys.hasher.hash(t.keys.columns, t.len()), m.into.depth)
+	return m.results.produce(t, groups, func(i int, group uint32, out *column.Vector) error {
+		return m.config.Aggregates[i].Explain(t.accumulators[i].finish(group, out))
+	}, emit)
+}
+
+func (m *Merger) finishDeeper(ctx context.Context, emit func(*column.Batch) error) error {
+	if m.deeper == nil {
+		m.deeper = newMerger(m.config, []*Collector{m.into}, m.into.depth+1)
+	}
+	m.into.Seal()
+	for p := range Partitions {
+		if err := m.deeper.Finish(ctx, p, emit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
