@@ -56,7 +56,7 @@ type File struct {
 // Open reads the metadata of the ORC file that r holds, which is size bytes long.
 func Open(r io.ReaderAt, size int64) (*File, error) {
 	if size <= int64(len(magic)) {
-		return nil, fmt.Errorf("not an ORC file: it has only %d bytes", size)
+		return nil, fmt.Errorf("not an ORC file, or one cut short: it has only %d bytes", size)
 	}
 	tail := make([]byte, min(size, tailBytes))
 	if err := readAt(r, tail, size-int64(len(tail))); err != nil {
@@ -67,14 +67,19 @@ func Open(r io.ReaderAt, size int64) (*File, error) {
 		return nil, err
 	}
 	f := &File{source: source{file: r}}
-	if err := f.adopt(script); err != nil {
-		return nil, err
+	if err = f.adopt(script); err == nil {
+		err = f.readFooter(script, tail, size)
 	}
-	if err := f.readFooter(script, tail, size); err != nil {
-		return nil, fmt.Errorf("ORC footer: %w", err)
+	switch {
+	case err == nil:
+		return f, nil
+	case script.magic == "": // the last bytes may only happen to look like a postscript
+		return nil, fmt.Errorf("%w (%w)", errCutShort, err)
 	}
-	return f, nil
+	return nil, fmt.Errorf("ORC metadata: %w", err)
 }
+
+var errCutShort = errors.New("the ORC file has no proper end: it is cut short, damaged or still being written")
 
 // findPostscript tells a file that has lost its end from one of another format.
 func findPostscript(r io.ReaderAt, tail []byte, size int64) (postscript, error) {
@@ -96,7 +101,7 @@ func findPostscript(r io.ReaderAt, tail []byte, size int64) (postscript, error) 
 	case plausible && script.magic == "" && len(script.version) == 0: // as Hive 0.11 wrote it
 		return script, nil
 	}
-	return script, errors.New("the ORC file has no postscript: it is cut short, damaged or still being written")
+	return script, errCutShort
 }
 
 // adopt takes the version and the compression from the postscript.
@@ -107,13 +112,13 @@ func (f *File) adopt(script postscript) error {
 	}
 	switch {
 	case f.version != "0.11" && f.version != "0.12":
-		return fmt.Errorf("ORC version %s is not supported, only 0.11 and 0.12", f.version)
+		return fmt.Errorf("version %s is not supported, only 0.11 and 0.12", f.version)
 	case script.codec >= uint64(len(codecs)):
-		return fmt.Errorf("ORC compression kind %d is not supported", script.codec)
+		return fmt.Errorf("compression kind %d is not supported", script.codec)
 	case script.codec != 0 && script.chunkBytes > maxChunkBytes:
-		return overLimit("an ORC compression chunk", script.chunkBytes, maxChunkBytes, "bytes")
+		return overLimit("a compression chunk", script.chunkBytes, maxChunkBytes, "bytes")
 	case script.footerLength > maxFooterBytes:
-		return overLimit("the ORC footer", script.footerLength, maxFooterBytes, "bytes")
+		return overLimit("the footer", script.footerLength, maxFooterBytes, "bytes")
 	}
 	f.codec, f.chunkBytes = codecs[script.codec], defaultChunkBytes
 	if script.codec != 0 && script.chunkBytes > 0 {
@@ -125,7 +130,7 @@ func (f *File) adopt(script postscript) error {
 func (f *File) readFooter(script postscript, tail []byte, size int64) error {
 	start := size - 1 - int64(tail[len(tail)-1]) - int64(script.footerLength)
 	if start < 0 {
-		return errors.New("it is longer than the file")
+		return errors.New("the footer is longer than the file")
 	}
 	from, place := f.source, extent{start, int64(script.footerLength)}
 	if tailOffset := size - int64(len(tail)); start >= tailOffset {

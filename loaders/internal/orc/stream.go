@@ -53,7 +53,7 @@ func (s source) readMessage(place extent) ([]byte, error) {
 	message, err := w.stream(s, place).Peek(maxFooterBytes + 1)
 	switch {
 	case err == nil:
-		return nil, fmt.Errorf("it is longer than the limit of %d bytes", maxFooterBytes)
+		return nil, fmt.Errorf("the footer expands past the limit of %d bytes", maxFooterBytes)
 	case errors.Is(err, io.EOF):
 		return bytes.Clone(message), nil
 	}

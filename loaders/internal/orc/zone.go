@@ -9,6 +9,8 @@ import (
 )
 
 // javaZones resolves the abbreviations that Java accepts as zone names.
+//
+//nolint:misspell // ECT is one of them
 var javaZones = map[string]string{
 	"ACT": "Australia/Darwin", "AET": "Australia/Sydney", "AGT": "America/Argentina/Buenos_Aires",
 	"ART": "Africa/Cairo", "AST": "America/Anchorage", "BET": "America/Sao_Paulo", "BST": "Asia/Dhaka",
