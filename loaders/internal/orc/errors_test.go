@@ -119,7 +119,7 @@ func TestCutAndForeignFilesSaySo(t *testing.T) {
 	for seed := range uint64(14) {
 		file, _ := randomFile(seed, 100)
 		data := file.encode()
-		for size := range len(data) {
+		for size := range data {
 			if _, err := openBytes(data[:size]); err == nil || !strings.Contains(err.Error(), "cut short") {
 				t.Fatalf("seed %d, %d of %d bytes: %v", seed, size, len(data), err)
 			}

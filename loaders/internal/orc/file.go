@@ -17,6 +17,7 @@ import (
 	"io"
 
 	"github.com/doris-etl/doris-etl/internal/column"
+	"github.com/doris-etl/doris-etl/loaders/internal/colfile"
 	"github.com/doris-etl/doris-etl/loaders/internal/decompress"
 )
 
@@ -59,7 +60,7 @@ func Open(r io.ReaderAt, size int64) (*File, error) {
 		return nil, fmt.Errorf("not an ORC file, or one cut short: it has only %d bytes", size)
 	}
 	tail := make([]byte, min(size, tailBytes))
-	if err := readAt(r, tail, size-int64(len(tail))); err != nil {
+	if err := colfile.ReadAt(r, tail, size-int64(len(tail))); err != nil {
 		return nil, err
 	}
 	script, err := findPostscript(r, tail, size)
@@ -92,7 +93,7 @@ func findPostscript(r io.ReaderAt, tail []byte, size int64) (postscript, error) 
 		return script, nil
 	}
 	header := make([]byte, len(magic))
-	if err := readAt(r, header, 0); err != nil {
+	if err := colfile.ReadAt(r, header, 0); err != nil {
 		return script, err
 	}
 	switch {

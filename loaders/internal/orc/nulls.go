@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/doris-etl/doris-etl/internal/column"
+	"github.com/doris-etl/doris-etl/loaders/internal/colfile"
 )
 
 // nulls tells which rows of a column are NULL, or is nil if none can be. A row
@@ -49,9 +50,7 @@ func (p presence) decodeNulls(nulls []bool) error {
 func countValues(nulls []bool) int {
 	n := 0
 	for _, null := range nulls {
-		if !null {
-			n++
-		}
+		n += colfile.OneIf(!null)
 	}
 	return n
 }
@@ -60,13 +59,14 @@ func countValues(nulls []bool) int {
 type nullableReader struct {
 	values reader
 	nulls  *lookahead[bool]
+	dense  *column.Vector // the values alone
 }
 
-func withNulls(values reader, nulls *lookahead[bool]) reader {
+func (s stripe) withNulls(values reader, nulls *lookahead[bool]) reader {
 	if nulls == nil {
 		return values
 	}
-	return nullableReader{values, nulls}
+	return nullableReader{values, nulls, s.vectors.next()}
 }
 
 func (r nullableReader) fit(n int) (int, error) {
@@ -79,10 +79,8 @@ func (r nullableReader) fit(n int) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	for count > fit {
-		if n--; !nulls[n] {
-			count--
-		}
+	for ; count > fit; count -= colfile.OneIf(!nulls[n]) {
+		n--
 	}
 	return n, nil
 }
@@ -93,42 +91,30 @@ func (r nullableReader) read(v *column.Vector, n int) error {
 		return err
 	}
 	count := countValues(nulls)
-	if err := r.values.read(v, count); err != nil || count == n {
+	if count == n {
+		return r.values.read(v, n)
+	}
+	r.dense.Reset(v.Type)
+	if err := r.values.read(r.dense, count); err != nil {
 		return err
 	}
-	switch {
-	case v.Elements != nil:
-		v.Ends = v.Ends[:n]
-		for i := n - 1; i >= 0; i-- { // a NULL list ends where the list before it does
-			if count == 0 {
-				v.Ends[i] = 0
-			} else if v.Ends[i] = v.Ends[count-1]; !nulls[i] {
-				count--
-			}
-		}
-	case v.Dict != nil:
-		v.Codes = spread(v.Codes, nulls, uint32(v.Dict.Len()-1))
-		return nil
-	case v.Type.IsBytes():
-		v.Spans = spread(v.Spans, nulls, column.Span{})
-	default:
-		v.Words = spread(v.Words, nulls, 0)
+	if r.dense.Elements != nil {
+		spreadLists(v, r.dense, nulls)
+	} else {
+		colfile.Spread(v, r.dense, nulls)
 	}
-	v.Nulls = append(v.Nulls, nulls...)
 	return nil
 }
 
-// spread moves values apart in place, and puts filler in each NULL row.
-func spread[T any](values []T, nulls []bool, filler T) []T {
-	next := len(values) - 1
-	values = slices.Grow(values, len(nulls)-len(values))[:len(nulls)]
-	for i := len(nulls) - 1; i > next; i-- {
-		if nulls[i] {
-			values[i] = filler
-		} else {
-			values[i] = values[next]
-			next--
-		}
+// spreadLists is [colfile.Spread] for lists. It works in place, in the room for
+// a whole batch that a listReader's ends have.
+func spreadLists(dst, dense *column.Vector, nulls []bool) {
+	ends := dense.Ends[:len(nulls)]
+	row := len(nulls)
+	for last := len(dense.Ends) - 1; last >= 0; last -= colfile.OneIf(!nulls[row]) {
+		row--
+		ends[row] = ends[last] // a NULL list ends where the list before it does
 	}
-	return values
+	clear(ends[:row])
+	dst.Elements, dst.Ends, dst.Nulls = dense.Elements, ends, append(dst.Nulls, nulls...)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/doris-etl/doris-etl/internal/column"
 	"github.com/doris-etl/doris-etl/loaders/internal/calendar"
+	"github.com/doris-etl/doris-etl/loaders/internal/colfile"
 	"github.com/doris-etl/doris-etl/simd"
 )
 
@@ -24,11 +25,7 @@ func (r boolReader) read(v *column.Vector, n int) error {
 	values, err := r.values.take(n)
 	v.Words = column.Resize(v.Words, len(values))
 	for i, value := range values {
-		var word int64
-		if value {
-			word = 1
-		}
-		v.Words[i] = word
+		v.Words[i] = int64(colfile.OneIf(value))
 	}
 	return err
 }

@@ -20,7 +20,7 @@ func (s stripe) fieldReader(field int) (reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	values = withNulls(values, nulls)
+	values = s.withNulls(values, nulls)
 	if at.list < 0 {
 		return values, nil
 	}
@@ -28,7 +28,7 @@ func (s stripe) fieldReader(field int) (reader, error) {
 		return nil, err
 	}
 	lists := &listReader{lengths: s.lengths(at.list), elements: values, vector: s.vectors.next(), ends: s.ends.next()}
-	return withNulls(lists, s.nulls(at.list, -1)), nil
+	return s.withNulls(lists, s.nulls(at.list, -1)), nil
 }
 
 // valueReader reads those values of a scalar column that are not NULL.

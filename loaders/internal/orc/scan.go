@@ -1,6 +1,7 @@
 package orc
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -105,6 +106,6 @@ func (s *scanner) fill() (err error) {
 func (s *scanner) Close() {
 	if s.workspace != nil {
 		s.workspace.release()
-		s.workspace, s.err = nil, io.EOF
+		s.workspace, s.err = nil, errors.New("the scanner is closed")
 	}
 }

@@ -76,25 +76,26 @@ func TestScanReadsOnlyItsFieldsInPieces(t *testing.T) {
 }
 
 func TestSteadyScanDoesNotAllocate(t *testing.T) {
-	const rows = 60 * column.BatchRows
+	const rows = 16 * column.BatchRows
 	for _, kind := range scalarKinds {
 		g := generator{Rand: rand.New(rand.NewPCG(uint64(kind), 1))}
 		schema := nested(kindStruct, nested(kindList, testType{kind: kind, precision: 20}))
-		g.column(schema, rows/10)
-		file := testFile{schema: schema, stripes: []testStripe{{rows: rows / 10, columns: g.columns}}}
-		checkSteady(t, kinds[kind].name, mustOpen(t, file.encode()), 4)
+		g.column(schema, rows)
+		file := testFile{schema: schema, stripes: []testStripe{{rows: rows, columns: g.columns}}}
+		checkSteady(t, kinds[kind].name, mustOpen(t, file.encode()))
 	}
-	checkSteady(t, "events", mustOpen(t, events(rows, 2)), 50)
+	checkSteady(t, "events", mustOpen(t, events(rows, 2)))
 }
 
-func checkSteady(t *testing.T, name string, f *File, batches int) {
+func checkSteady(t *testing.T, name string, f *File) {
 	t.Helper()
 	s, err := f.Scan(0, readableFields(f))
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer s.Close()
-	allocations := testing.AllocsPerRun(batches, func() {
+	// The average is rounded down, which forgives a buffer that is still growing.
+	allocations := testing.AllocsPerRun(15, func() {
 		if _, err := s.Next(); err != nil {
 			t.Fatal(err)
 		}

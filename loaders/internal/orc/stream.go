@@ -7,12 +7,16 @@ import (
 	"io"
 	"slices"
 
+	"github.com/doris-etl/doris-etl/loaders/internal/colfile"
 	"github.com/doris-etl/doris-etl/loaders/internal/decompress"
 )
 
 // readBytes is how much of a stream is read from the file at once. It is small
 // enough to be in cache still when it is decoded.
 const readBytes = 256 << 10
+
+// slackBytes is room past the end of a chunk, which lets zstd copy in wide steps.
+const slackBytes = 64
 
 var errShortStream = errors.New("it ends before the last value")
 
@@ -33,17 +37,6 @@ type source struct {
 	file       io.ReaderAt
 	codec      decompress.Codec
 	chunkBytes int // the most that a chunk expands to
-}
-
-func readAt(file io.ReaderAt, dst []byte, offset int64) error {
-	n, err := file.ReadAt(dst, offset)
-	switch {
-	case n == len(dst):
-		return nil
-	case err == nil || errors.Is(err, io.EOF):
-		return fmt.Errorf("the file is cut short at byte %d", offset+int64(n))
-	}
-	return err
 }
 
 // readMessage returns a footer, decompressed.
@@ -133,7 +126,7 @@ func (s *stream) take(n int) ([]byte, error) {
 
 func (s *stream) readInto(w *window) error {
 	next := s.rest.cut(min(s.rest.length, readBytes))
-	if err := readAt(s.file, w.room(int(next.length)), next.offset); err != nil {
+	if err := colfile.ReadAt(s.file, w.room(int(next.length)), next.offset); err != nil {
 		return err
 	}
 	w.added(int(next.length))
@@ -164,17 +157,18 @@ func (s *stream) expandChunk() error {
 	if err != nil {
 		return err
 	}
+	room := s.chunkBytes + slackBytes
 	switch stored, last := header&1 == 1, s.rest.length == 0 && s.packed.len() == 0; {
 	case stored:
 	case last: // often the only one, and far smaller than the room that it could need
-		*s.scratch = slices.Grow(*s.scratch, s.chunkBytes)
-		n, err := s.codec.UpTo((*s.scratch)[:s.chunkBytes], chunk)
+		*s.scratch = slices.Grow(*s.scratch, room)
+		n, err := s.codec.UpTo((*s.scratch)[:room], chunk)
 		if err != nil {
 			return err
 		}
 		chunk = (*s.scratch)[:n]
 	default:
-		n, err := s.codec.UpTo(s.plain.room(s.chunkBytes), chunk)
+		n, err := s.codec.UpTo(s.plain.room(room), chunk)
 		s.plain.added(n)
 		return err
 	}

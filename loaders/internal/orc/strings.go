@@ -113,11 +113,21 @@ func (r *dictionaryReader) fit(n int) (int, error) {
 func (r *dictionaryReader) read(v *column.Vector, n int) error {
 	codes, err := r.checked(r.codes.take(n))
 	v.Dict, v.Codes = r.dictionary, column.Resize(v.Codes, len(codes))
-	narrow := v.Codes[:len(codes)]
-	for i, code := range codes {
-		narrow[i] = uint32(code)
-	}
+	narrow(v.Codes, codes)
 	return err
+}
+
+// narrow is unrolled because it runs for every row of a key column.
+func narrow(dst []uint32, src []int64) {
+	i := 0
+	for ; i+8 <= len(src); i += 8 {
+		d, s := dst[i:i+8:i+8], src[i:i+8:i+8]
+		d[0], d[1], d[2], d[3] = uint32(s[0]), uint32(s[1]), uint32(s[2]), uint32(s[3])
+		d[4], d[5], d[6], d[7] = uint32(s[4]), uint32(s[5]), uint32(s[6]), uint32(s[7])
+	}
+	for ; i < len(src); i++ {
+		dst[i] = uint32(src[i])
+	}
 }
 
 func (r *dictionaryReader) checked(codes []int64, err error) ([]int64, error) {

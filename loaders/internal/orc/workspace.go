@@ -29,11 +29,20 @@ var workspaces = sync.Pool{New: func() any { return new(workspace) }}
 
 func newWorkspace() *workspace { return workspaces.Get().(*workspace) }
 
+// maxPooledBytes keeps what grew for one huge value from being held for good.
+const maxPooledBytes = 32 << 20
+
 func (w *workspace) release() {
 	for _, s := range w.streams.items[:w.streams.used] {
+		if cap(s.plain.buffer) > maxPooledBytes {
+			return
+		}
 		s.file = nil
 	}
 	for _, v := range w.vectors.items[:w.vectors.used] {
+		if 8*(cap(v.Words)+cap(v.Spans)+cap(v.Codes)) > maxPooledBytes {
+			return
+		}
 		v.Data, v.Dict, v.Elements = nil, nil, nil // these may be borrowed
 	}
 	w.streams.used, w.vectors.used = 0, 0

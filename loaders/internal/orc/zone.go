@@ -76,6 +76,10 @@ func (c *clock) seek(unix int64) {
 	start, end := t.ZoneBounds()
 	if !start.IsZero() {
 		c.from = start.Unix()
+		// Where a zone's list of changes gives way to its yearly rule, start can be too early.
+		if _, sameEnd := start.ZoneBounds(); !sameEnd.Equal(end) {
+			c.from = unix
+		}
 	}
 	if !end.IsZero() {
 		c.until = end.Unix()
