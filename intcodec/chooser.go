@@ -212,7 +212,7 @@ func fitInliers(sample []int64, fullWidth int) inliers {
 	const positionBits = 10
 	in.width, in.bits = fullWidth, len(sample)*fullWidth
 	outliers := len(sample)
-	for width := 0; width < fullWidth; width++ {
+	for width := range fullWidth {
 		outliers -= int(ofWidth[width])
 		if bits := len(sample)*width + outliers*(fullWidth+positionBits); bits < in.bits {
 			in.width, in.bits = width, bits

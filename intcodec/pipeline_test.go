@@ -22,7 +22,7 @@ func TestPipelinesRoundTrip(t *testing.T) {
 		values := mixedColumn(r, 14)
 		original := slices.Clone(values)
 		for _, p := range Pipelines() {
-			src := append(e.Append([]byte{0xaa}, values, p)[1:], "rest"...)
+			src := slices.Concat(e.Append([]byte{0xaa}, values, p)[1:], []byte("rest"))
 			got, rest, err := d.Append([]int64{7}, src, len(values))
 			if err != nil || got[0] != 7 || !slices.Equal(got[1:], original) || string(rest) != "rest" {
 				t.Fatalf("%v of %d values: got %d, rest %q, %v", p, len(values), len(got)-1, rest, err)

@@ -110,6 +110,96 @@ func differences32AVX2(dst, src []uint32, prev uint32) (done int)
 //go:noescape
 func differences64AVX2(dst, src []uint64, prev uint64) (done int)
 
+func unpackLanesVector[T lane](dst []T, src []byte, width, reach int, mask, base T) {
+	switch {
+	case laneBits[T]() == 8 && active == AVX512:
+		unpackLanes8AVX512(view[uint8](dst), src, width, reach, uint8(mask), uint8(base))
+	case laneBits[T]() == 16 && active == AVX512:
+		unpackLanes16AVX512(view[uint16](dst), src, width, reach, uint16(mask), uint16(base))
+	case laneBits[T]() == 32 && active == AVX512:
+		unpackLanes32AVX512(view[uint32](dst), src, width, reach, uint32(mask), uint32(base))
+	case laneBits[T]() == 64 && active == AVX512:
+		unpackLanes64AVX512(view[uint64](dst), src, width, reach, uint64(mask), uint64(base))
+	case laneBits[T]() == 8 && active == AVX2:
+		unpackLanes8AVX2(view[uint8](dst), src, width, reach, uint8(mask), uint8(base))
+	case laneBits[T]() == 16 && active == AVX2:
+		unpackLanes16AVX2(view[uint16](dst), src, width, reach, uint16(mask), uint16(base))
+	case laneBits[T]() == 32 && active == AVX2:
+		unpackLanes32AVX2(view[uint32](dst), src, width, reach, uint32(mask), uint32(base))
+	case laneBits[T]() == 64 && active == AVX2:
+		unpackLanes64AVX2(view[uint64](dst), src, width, reach, uint64(mask), uint64(base))
+	}
+}
+
+//go:noescape
+func unpackLanes8AVX512(dst []uint8, src []byte, width, reach int, mask, base uint8)
+
+//go:noescape
+func unpackLanes16AVX512(dst []uint16, src []byte, width, reach int, mask, base uint16)
+
+//go:noescape
+func unpackLanes32AVX512(dst []uint32, src []byte, width, reach int, mask, base uint32)
+
+//go:noescape
+func unpackLanes64AVX512(dst []uint64, src []byte, width, reach int, mask, base uint64)
+
+//go:noescape
+func unpackLanes8AVX2(dst []uint8, src []byte, width, reach int, mask, base uint8)
+
+//go:noescape
+func unpackLanes16AVX2(dst []uint16, src []byte, width, reach int, mask, base uint16)
+
+//go:noescape
+func unpackLanes32AVX2(dst []uint32, src []byte, width, reach int, mask, base uint32)
+
+//go:noescape
+func unpackLanes64AVX2(dst []uint64, src []byte, width, reach int, mask, base uint64)
+
+func unpackLanesDeltaVector[T lane](dst []T, src []byte, width, reach int, mask, base T, sums []byte, rows []int) {
+	switch {
+	case laneBits[T]() == 8 && active == AVX512:
+		unpackLanesDelta8AVX512(view[uint8](dst), src, width, reach, uint8(mask), uint8(base), sums, rows)
+	case laneBits[T]() == 16 && active == AVX512:
+		unpackLanesDelta16AVX512(view[uint16](dst), src, width, reach, uint16(mask), uint16(base), sums, rows)
+	case laneBits[T]() == 32 && active == AVX512:
+		unpackLanesDelta32AVX512(view[uint32](dst), src, width, reach, uint32(mask), uint32(base), sums, rows)
+	case laneBits[T]() == 64 && active == AVX512:
+		unpackLanesDelta64AVX512(view[uint64](dst), src, width, reach, uint64(mask), uint64(base), sums, rows)
+	case laneBits[T]() == 8 && active == AVX2:
+		unpackLanesDelta8AVX2(view[uint8](dst), src, width, reach, uint8(mask), uint8(base), sums, rows)
+	case laneBits[T]() == 16 && active == AVX2:
+		unpackLanesDelta16AVX2(view[uint16](dst), src, width, reach, uint16(mask), uint16(base), sums, rows)
+	case laneBits[T]() == 32 && active == AVX2:
+		unpackLanesDelta32AVX2(view[uint32](dst), src, width, reach, uint32(mask), uint32(base), sums, rows)
+	case laneBits[T]() == 64 && active == AVX2:
+		unpackLanesDelta64AVX2(view[uint64](dst), src, width, reach, uint64(mask), uint64(base), sums, rows)
+	}
+}
+
+//go:noescape
+func unpackLanesDelta8AVX512(dst []uint8, src []byte, width, reach int, mask, base uint8, sums []byte, rows []int)
+
+//go:noescape
+func unpackLanesDelta16AVX512(dst []uint16, src []byte, width, reach int, mask, base uint16, sums []byte, rows []int)
+
+//go:noescape
+func unpackLanesDelta32AVX512(dst []uint32, src []byte, width, reach int, mask, base uint32, sums []byte, rows []int)
+
+//go:noescape
+func unpackLanesDelta64AVX512(dst []uint64, src []byte, width, reach int, mask, base uint64, sums []byte, rows []int)
+
+//go:noescape
+func unpackLanesDelta8AVX2(dst []uint8, src []byte, width, reach int, mask, base uint8, sums []byte, rows []int)
+
+//go:noescape
+func unpackLanesDelta16AVX2(dst []uint16, src []byte, width, reach int, mask, base uint16, sums []byte, rows []int)
+
+//go:noescape
+func unpackLanesDelta32AVX2(dst []uint32, src []byte, width, reach int, mask, base uint32, sums []byte, rows []int)
+
+//go:noescape
+func unpackLanesDelta64AVX2(dst []uint64, src []byte, width, reach int, mask, base uint64, sums []byte, rows []int)
+
 func gatherVector[T lane](dst, table []T, codes []uint32) (done int) {
 	switch {
 	case laneBits[T]() == 32 && active == AVX512:

@@ -70,6 +70,56 @@ func differences32NEON(dst, src []uint32, prev uint32) (done int)
 //go:noescape
 func differences64NEON(dst, src []uint64, prev uint64) (done int)
 
+func unpackLanesVector[T lane](dst []T, src []byte, width, reach int, mask, base T) {
+	switch {
+	case laneBits[T]() == 8 && active == NEON:
+		unpackLanes8NEON(view[uint8](dst), src, width, reach, uint8(mask), uint8(base))
+	case laneBits[T]() == 16 && active == NEON:
+		unpackLanes16NEON(view[uint16](dst), src, width, reach, uint16(mask), uint16(base))
+	case laneBits[T]() == 32 && active == NEON:
+		unpackLanes32NEON(view[uint32](dst), src, width, reach, uint32(mask), uint32(base))
+	case laneBits[T]() == 64 && active == NEON:
+		unpackLanes64NEON(view[uint64](dst), src, width, reach, uint64(mask), uint64(base))
+	}
+}
+
+//go:noescape
+func unpackLanes8NEON(dst []uint8, src []byte, width, reach int, mask, base uint8)
+
+//go:noescape
+func unpackLanes16NEON(dst []uint16, src []byte, width, reach int, mask, base uint16)
+
+//go:noescape
+func unpackLanes32NEON(dst []uint32, src []byte, width, reach int, mask, base uint32)
+
+//go:noescape
+func unpackLanes64NEON(dst []uint64, src []byte, width, reach int, mask, base uint64)
+
+func unpackLanesDeltaVector[T lane](dst []T, src []byte, width, reach int, mask, base T, sums []byte, rows []int) {
+	switch {
+	case laneBits[T]() == 8 && active == NEON:
+		unpackLanesDelta8NEON(view[uint8](dst), src, width, reach, uint8(mask), uint8(base), sums, rows)
+	case laneBits[T]() == 16 && active == NEON:
+		unpackLanesDelta16NEON(view[uint16](dst), src, width, reach, uint16(mask), uint16(base), sums, rows)
+	case laneBits[T]() == 32 && active == NEON:
+		unpackLanesDelta32NEON(view[uint32](dst), src, width, reach, uint32(mask), uint32(base), sums, rows)
+	case laneBits[T]() == 64 && active == NEON:
+		unpackLanesDelta64NEON(view[uint64](dst), src, width, reach, uint64(mask), uint64(base), sums, rows)
+	}
+}
+
+//go:noescape
+func unpackLanesDelta8NEON(dst []uint8, src []byte, width, reach int, mask, base uint8, sums []byte, rows []int)
+
+//go:noescape
+func unpackLanesDelta16NEON(dst []uint16, src []byte, width, reach int, mask, base uint16, sums []byte, rows []int)
+
+//go:noescape
+func unpackLanesDelta32NEON(dst []uint32, src []byte, width, reach int, mask, base uint32, sums []byte, rows []int)
+
+//go:noescape
+func unpackLanesDelta64NEON(dst []uint64, src []byte, width, reach int, mask, base uint64, sums []byte, rows []int)
+
 func gatherVector[T lane](dst, table []T, codes []uint32) (done int) {
 	return
 }

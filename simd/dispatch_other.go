@@ -22,6 +22,12 @@ func differencesVector[T lane](dst, src []T, prev T) (done int) {
 	return
 }
 
+func unpackLanesVector[T lane](dst []T, src []byte, width, reach int, mask, base T) {
+}
+
+func unpackLanesDeltaVector[T lane](dst []T, src []byte, width, reach int, mask, base T, sums []byte, rows []int) {
+}
+
 func gatherVector[T lane](dst, table []T, codes []uint32) (done int) {
 	return
 }

@@ -2,7 +2,9 @@ package simd
 
 import (
 	"encoding/binary"
-	"unsafe"
+	"math/bits"
+
+	"golang.org/x/sys/cpu"
 )
 
 // The FastLanes layout treats memory as 1024-bit words, each divided into lanes
@@ -28,7 +30,7 @@ type Lane interface {
 }
 
 // LaneBits returns the size of T in bits, which is also the rows in a block.
-func LaneBits[T Lane]() int { return 8 * int(unsafe.Sizeof(T(0))) }
+func LaneBits[T Lane]() int { return laneBits[T]() }
 
 // tileOrder is the order of the eight tiles of a transposed block. It reverses
 // three bits, so it is its own inverse.
@@ -38,11 +40,19 @@ var tileOrder = [8]uint8{0, 4, 2, 6, 1, 5, 3, 7}
 // order puts at position i of a block. The order is the same for all lanes.
 func TransposedFrom(i int) int { return i%16*64 + int(tileOrder[i/16%8])*8 + i/128 }
 
-// DeltaRow returns the row of a transposed block in which each lane has the
-// k'th of its values. Those are neighbours in the original order.
-func DeltaRow[T Lane](k int) int {
-	return (k%8*8 + int(tileOrder[k/8])) * LaneBits[T]() / 64
-}
+// deltaRows lists the rows of a transposed block in the order in which each
+// lane's values are neighbours.
+func deltaRows[T Lane]() []int { return deltaRowsBySize[bits.TrailingZeros(uint(LaneBits[T]()/8))] }
+
+var deltaRowsBySize = func() (bySize [4][]int) {
+	for i := range bySize {
+		rows := 8 << i
+		for k := range rows {
+			bySize[i] = append(bySize[i], (k%8*8+int(tileOrder[k/8]))*rows/64)
+		}
+	}
+	return bySize
+}()
 
 // PackLanes writes the low width bits of each value less base, interleaved.
 // src must be a whole number of blocks.
@@ -71,14 +81,38 @@ func PackLanes[T Lane](dst []byte, src []T, width int, base T) {
 // UnpackLanes is the inverse of [PackLanes]: it fills dst with base plus each value.
 func UnpackLanes[T Lane](dst []T, src []byte, width int, base T) {
 	checkLanes[T](src, len(dst), width)
-	unpackLanesGo(dst, src, width, base)
+	if !hasLaneKernel[T]() {
+		unpackLanesGo(dst, src, width, base)
+		return
+	}
+	unpackLanesVector(dst, orZeroWord(src, width), width, max(width-1, 0), T(lowBits(width)), base)
 }
 
-// UnpackLanesDelta unpacks one block of differences less least, and sums them
-// down each lane in the order of [DeltaRow], starting from that lane of bases.
+// UnpackLanesDelta unpacks one transposed block of differences less least, and
+// sums them along each lane, starting from that lane of bases.
 func UnpackLanesDelta[T Lane](dst *[LaneBlockLen]T, src []byte, width int, least T, bases *[LaneWordBytes]byte) {
 	checkLanes[T](src, len(dst), width)
-	unpackLanesDeltaGo(dst, src, width, least, bases)
+	if !hasLaneKernel[T]() {
+		unpackLanesDeltaGo(dst, src, width, least, bases)
+		return
+	}
+	unpackLanesDeltaVector(dst[:], orZeroWord(src, width), width, max(width-1, 0), T(lowBits(width)), least, bases[:], deltaRows[T]())
+}
+
+// hasLaneKernel allows for a virtual machine that hides GFNI. Every real CPU at
+// the AVX512 level has it.
+func hasLaneKernel[T Lane]() bool {
+	return active != Off && (active != AVX512 || LaneBits[T]() > 8 || cpu.X86.HasAVX512GFNI)
+}
+
+var zeroWord [LaneWordBytes]byte
+
+// orZeroWord gives the kernels, which always read, a word to read at width 0.
+func orZeroWord(src []byte, width int) []byte {
+	if width == 0 {
+		return zeroWord[:]
+	}
+	return src
 }
 
 func checkLanes[T Lane](packed []byte, n, width int) {
@@ -113,8 +147,8 @@ func unpackLanesDeltaGo[T Lane](dst *[LaneBlockLen]T, src []byte, width int, lea
 	for lane := range above {
 		above[lane] += loadLane[T](bases[:], lane)
 	}
-	for k := 1; k < LaneBits[T](); k++ {
-		row := dst[DeltaRow[T](k)*lanes:][:lanes]
+	for _, r := range deltaRows[T]()[1:] {
+		row := dst[r*lanes:][:lanes]
 		for lane := range row {
 			row[lane] += above[lane]
 		}
