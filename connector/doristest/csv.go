@@ -1,0 +1,113 @@
+package doristest
+
+import (
+	"bufio"
+	"bytes"
+	"compress/gzip"
+	"compress/zlib"
+	"fmt"
+	"io"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/pierrec/lz4/v4"
+)
+
+const maxLine = 1 << 30
+
+// read turns the body into rows.
+func (p *loadPlan) read(body io.Reader) (*batch, error) {
+	cancelled := func(err error) error {
+		return backendError{"CANCELLED", fmt.Errorf("failed to read or decompress the body: %w", err)}
+	}
+	text, err := decompress(body, p.compression)
+	if err != nil {
+		return nil, cancelled(err)
+	}
+	lines := bufio.NewScanner(text)
+	lines.Buffer(make([]byte, 64<<10), maxLine)
+	lines.Split(splitAt([]byte(p.delimiter)))
+	for n := 0; lines.Scan(); n++ {
+		if lines.Err() != nil { // the line is only what came before the break
+			break
+		}
+		line := lines.Text()
+		if n == 0 {
+			line = strings.TrimPrefix(line, "\ufeff")
+		}
+		if p.delimiter == "\n" {
+			line = strings.TrimSuffix(line, "\r")
+		}
+		if n < p.skipLines || line == "" {
+			continue
+		}
+		if err := p.addLine(line); err != nil {
+			return nil, backendError{"RUNTIME_ERROR", err}
+		}
+	}
+	if err := lines.Err(); err != nil {
+		return nil, cancelled(err)
+	}
+	// A decompressor may stop before it learns that the request broke off.
+	if _, err := io.Copy(io.Discard, body); err != nil {
+		return nil, cancelled(err)
+	}
+	return p.batch, nil
+}
+
+func decompress(body io.Reader, compression string) (io.Reader, error) {
+	buffered := bufio.NewReader(body)
+	if _, err := buffered.Peek(1); err == io.EOF {
+		return buffered, nil
+	}
+	switch compression {
+	case "gz":
+		return gzip.NewReader(buffered)
+	case "deflate":
+		return zlib.NewReader(buffered)
+	case "lz4":
+		return lz4.NewReader(buffered), nil
+	}
+	return buffered, nil
+}
+
+// splitAt splits at a delimiter. It remembers how far it has looked, so that a
+// line of many megabytes is searched once.
+func splitAt(delimiter []byte) bufio.SplitFunc {
+	searched := 0
+	return func(data []byte, atEOF bool) (advance int, line []byte, err error) {
+		if at := bytes.Index(data[searched:], delimiter); at >= 0 {
+			line, searched = data[:searched+at], 0
+			return len(line) + len(delimiter), line, nil
+		}
+		if atEOF && len(data) > 0 {
+			searched = 0
+			return len(data), data, nil
+		}
+		searched = max(len(data)-len(delimiter)+1, 0)
+		return 0, nil, nil
+	}
+}
+
+func (p *loadPlan) addLine(line string) error {
+	if !utf8.ValidString(line) {
+		p.batch.filter("Invalid file encoding: all CSV files must be UTF-8 encoded", line)
+		return nil
+	}
+	if n := strings.Count(line, p.separator) + 1; n != p.fields {
+		p.batch.filter(fmt.Sprintf("Column count mismatch: expected %d, but found %d", p.fields, n), line)
+		return nil
+	}
+	fields := make([]value, 0, p.fields)
+	for field := range strings.SplitSeq(line, p.separator) {
+		switch {
+		case p.trimQuotes && len(field) > 1 && field[0] == '"' && field[len(field)-1] == '"':
+			fields = append(fields, field[1:len(field)-1])
+		case field == `\N` || field == "" && p.emptyIsNull:
+			fields = append(fields, nil)
+		default:
+			fields = append(fields, field)
+		}
+	}
+	return p.batch.add(p.sources, fields, line)
+}

@@ -1,0 +1,89 @@
+package doristest
+
+import (
+	"net"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+)
+
+const fuzzTable = `CREATE DATABASE d; USE d;
+	CREATE TABLE t (k DATE NOT NULL, s VARCHAR(3) DEFAULT 'x', n DECIMAL(5,1) SUM, f DOUBLE MAX, b BITMAP BITMAP_UNION, h HLL HLL_UNION)
+	AGGREGATE KEY(k, s) PARTITION BY RANGE (k) (PARTITION p VALUES LESS THAN ('2030-01-01'))
+	DISTRIBUTED BY HASH(k) BUCKETS 1 PROPERTIES ("replication_num" = "1");
+	INSERT INTO t WITH LABEL l VALUES ('2026-01-19', 'a', 1.5, 1e3, to_bitmap(1), hll_hash('a')), ('2026-01-20', NULL, NULL, NULL, bitmap_empty(), hll_empty());`
+
+// unbound gives error logs an address without the cost of a socket.
+type unbound struct{ net.Listener }
+
+func (unbound) Addr() net.Addr { return &net.TCPAddr{} }
+
+func fuzzCluster(t *testing.T) *Cluster {
+	c := &Cluster{version: version{major: 4}, databases: map[string]*database{}, backend: unbound{}}
+	if err := c.Exec(fuzzTable); err != nil {
+		t.Fatal(err)
+	}
+	return c
+}
+
+// FuzzSQL runs any text as SQL, and as the columns header of a load.
+func FuzzSQL(f *testing.F) {
+	const body = "2026-01-19\tab\t1\n\\N\t\xff\n"
+	for _, seed := range []string{
+		"DROP DATABASE d; " + fuzzTable,
+		"SELECT k, intersect_count(b, s, 'a', 1) c, min(f), sum(n) FROM t WHERE n IN (1.5, '2') OR NOT s IS NULL GROUP BY 1 ORDER BY c DESC LIMIT 3",
+		"SELECT ifnull(s, 1), CAST(k AS DATETIME(3)) <= '2026', bitmap_to_base64(bitmap_or(b, b)), hll_to_base64(h), @@time_zone FROM `t` -- x",
+		"SET NAMES utf8, enable_insert_strict = 0; INSERT INTO t (k, s) VALUES ('x', \"a\\nbcd\"); DESC t ALL; SHOW TRANSACTION WHERE id = 1001",
+		"CREATE TABLE u (a INT, b CHAR) UNIQUE KEY(a, b) AUTO PARTITION BY LIST (a, b) (PARTITION p VALUES IN ((1, 'x'))) DISTRIBUTED BY HASH(a)",
+		"k, `x`, n, s=from_base64(x), b=to_bitmap(n), h=hll_hash(x)",
+	} {
+		f.Add(seed, body)
+	}
+	f.Fuzz(func(t *testing.T, text, body string) {
+		c := fuzzCluster(t)
+		table := c.databases["d"].tables["t"]
+		if plan, err := c.planLoad(http.Header{"Columns": {text}}, table.schema); err == nil {
+			if b, err := plan.read(strings.NewReader(body)); err == nil {
+				for _, row := range b.rows {
+					table.store(row, &c.violations)
+				}
+			}
+		}
+		result, err := c.Query("USE d; " + text)
+		if err != nil {
+			return
+		}
+		for _, row := range result.Rows {
+			if len(row) != len(result.Columns) {
+				t.Fatalf("the row %q under the columns %q", row, result.Columns)
+			}
+		}
+	})
+}
+
+// FuzzSketches checks that whatever decodes is sound and survives a round trip.
+func FuzzSketches(f *testing.F) {
+	runs := roaring64.BitmapOf(1<<16, 1<<17, 1<<18, 1<<40)
+	runs.AddRange(5, 500)
+	for _, b := range []*bitmap{runs, roaring64.BitmapOf(1, 9)} {
+		data, _ := encodeBitmap(b, version{major: 2})
+		f.Add(data)
+	}
+	f.Add([]byte{bitmap64V2, 1, 7, 0, 0, 0, 1, 1, 0, 0, 0, 9, 0, 0, 0})
+	f.Add([]byte{hllSparse, 1, 0, 0, 0, 5, 0, 3})
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if b, err := decodeBitmap(data); err == nil {
+			encoded, _ := encodeBitmap(b, version{major: 2})
+			if again, err := decodeBitmap(encoded); err != nil || b.Validate() != nil || !again.Equals(b) {
+				t.Errorf("the bitmap came back as %x: %v, %v", encoded, err, b.Validate())
+			}
+		}
+		if h, err := decodeHLL(data); err == nil {
+			if again, err := decodeHLL(h.encode()); err != nil || again.String() != h.String() {
+				t.Errorf("the HLL came back as %v: %v", again, err)
+			}
+		}
+	})
+}

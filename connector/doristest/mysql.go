@@ -1,0 +1,299 @@
+package doristest
+
+import (
+	"bufio"
+	"bytes"
+	"crypto/rand"
+	"crypto/sha1"
+	"crypto/subtle"
+	"errors"
+	"fmt"
+	"io"
+)
+
+// The MySQL protocol frames each message as packets: a 24-bit length, a
+// sequence number that starts afresh with each command, and the payload. A
+// packet of the greatest length is continued by the next.
+const (
+	maxPacket  = 1<<24 - 1
+	maxMessage = 1 << 30
+
+	mysqlVersion = "5.7.99"
+	authPlugin   = "mysql_native_password"
+	charsetUTF8  = 33
+
+	clientLongFlag         = 1 << 2
+	clientConnectWithDB    = 1 << 3
+	clientLocalFiles       = 1 << 7
+	clientProtocol41       = 1 << 9
+	clientSSL              = 1 << 11
+	clientSecureConnection = 1 << 15
+	clientPluginAuth       = 1 << 19
+
+	comQuit            = 0x01
+	comInitDB          = 0x02
+	comQuery           = 0x03
+	comPing            = 0x0e
+	comStmtPrepare     = 0x16
+	comResetConnection = 0x1f
+
+	markOK   = 0x00
+	markNull = 0xfb
+	markEOF  = 0xfe
+	markErr  = 0xff
+)
+
+func (c *Cluster) serveMySQL() {
+	for id := uint32(1); ; id++ {
+		conn, err := c.mysql.Accept()
+		if err != nil {
+			return
+		}
+		c.mu.Lock()
+		if c.clients == nil {
+			conn.Close()
+		} else {
+			c.clients[conn] = true
+		}
+		c.mu.Unlock()
+		c.running.Go(func() {
+			m := mysqlConn{session: session{cluster: c, remote: true}, in: bufio.NewReader(conn), out: bufio.NewWriter(conn)}
+			m.serve(id)
+			m.out.Flush()
+			conn.Close()
+			c.mu.Lock()
+			defer c.mu.Unlock()
+			delete(c.clients, conn)
+		})
+	}
+}
+
+type mysqlConn struct {
+	session
+	in       *bufio.Reader
+	out      *bufio.Writer // its first error sticks, and ends the next receive
+	sequence byte
+}
+
+func (m *mysqlConn) serve(id uint32) {
+	err := m.handshake(id)
+	if m.reply(outcome{}, err); err != nil {
+		return
+	}
+	for {
+		message, err := m.receive()
+		if err != nil || len(message) == 0 || message[0] == comQuit {
+			return
+		}
+		out, err := m.execute(message[0], string(message[1:]))
+		if fault, ok := errors.AsType[struck](err); ok && fault.Message == "" {
+			return
+		}
+		m.reply(out, err)
+	}
+}
+
+func (m *mysqlConn) execute(command byte, argument string) (outcome, error) {
+	switch command {
+	case comQuery:
+		return m.run(argument)
+	case comInitDB:
+		return outcome{}, m.cluster.locked(func() error { return m.use(argument) })
+	case comResetConnection:
+		m.settings = nil
+	case comPing:
+	case comStmtPrepare:
+		err := hazard("prepared statements work only in part in Doris, and differently in each release: send SQL text without arguments")
+		m.cluster.violations.note(err)
+		return outcome{}, err
+	default:
+		return outcome{}, &sqlError{1047, "08S01", unsupported("the MySQL command %#02x", command).Error()}
+	}
+	return outcome{}, nil
+}
+
+func (m *mysqlConn) handshake(id uint32) error {
+	const capabilities = clientLongFlag | clientConnectWithDB | clientLocalFiles | clientProtocol41 |
+		clientSecureConnection | clientPluginAuth
+	salt := rand.Text()[:20]
+	greeting := le.AppendUint32([]byte("\x0a"+mysqlVersion+"\x00"), id)
+	greeting = le.AppendUint16(append(greeting, salt[:8]+"\x00"...), capabilities&0xffff)
+	greeting = le.AppendUint16(append(greeting, charsetUTF8, 0, 0), capabilities>>16)
+	greeting = append(append(greeting, byte(len(salt)+1)), make([]byte, 10)...)
+	m.send(append(greeting, salt[8:]+"\x00"+authPlugin+"\x00"...))
+
+	message, err := m.receive()
+	if err != nil {
+		return err
+	}
+	c := cursor{rest: message}
+	terminated := func() string {
+		text, rest, _ := bytes.Cut(c.rest, []byte{0})
+		c.rest = rest
+		return string(text)
+	}
+	flags := c.uint(4)
+	c.take(4 + 1 + 23) // the largest packet, the character set and a filler
+	user, proof, db := terminated(), c.take(c.uint(1)), ""
+	if c.short || flags&clientProtocol41 == 0 || flags&clientSSL != 0 {
+		return unsupported("this handshake: it takes protocol 4.1 without TLS")
+	}
+	if flags&clientConnectWithDB != 0 {
+		db = terminated()
+	}
+	if flags&clientPluginAuth != 0 && terminated() != authPlugin {
+		m.send(append([]byte{markEOF}, authPlugin+"\x00"+salt+"\x00"...))
+		if proof, err = m.receive(); err != nil {
+			return err
+		}
+	}
+	if user != m.cluster.user || !bytes.Equal(proof, scramble(m.cluster.password, salt)) {
+		return &sqlError{1045, "28000", accessDenied(user, len(proof) > 0)}
+	}
+	if db != "" {
+		_, err = m.execute(comInitDB, db)
+	}
+	return err
+}
+
+// scramble returns what a client that knows the password answers to the salt.
+func scramble(password, salt string) []byte {
+	if password == "" {
+		return nil
+	}
+	once := sha1.Sum([]byte(password))
+	twice := sha1.Sum(once[:])
+	mask := sha1.Sum(append([]byte(salt), twice[:]...))
+	subtle.XORBytes(once[:], once[:], mask[:])
+	return once[:]
+}
+
+func accessDenied(user string, hasPassword bool) string {
+	using := "NO"
+	if hasPassword {
+		using = "YES"
+	}
+	return fmt.Sprintf("Access denied for user '%s@127.0.0.1' (using password: %s)", user, using)
+}
+
+// receive flushes what was sent and reads one message.
+func (m *mysqlConn) receive() ([]byte, error) {
+	if err := m.out.Flush(); err != nil {
+		return nil, err
+	}
+	var message bytes.Buffer
+	for message.Len() <= maxMessage {
+		var header [4]byte
+		if _, err := io.ReadFull(m.in, header[:]); err != nil {
+			return nil, err
+		}
+		size := int64(le.Uint32(header[:]) & maxPacket)
+		m.sequence = header[3] + 1
+		if _, err := io.CopyN(&message, m.in, size); err != nil || size < maxPacket {
+			return message.Bytes(), err
+		}
+	}
+	return nil, unsupported("messages over %d bytes", maxMessage)
+}
+
+func (m *mysqlConn) send(message []byte) {
+	for size := maxPacket; size == maxPacket; message = message[size:] {
+		size = min(len(message), maxPacket)
+		_, _ = m.out.Write(le.AppendUint32(nil, uint32(m.sequence)<<24|uint32(size)))
+		_, _ = m.out.Write(message[:size])
+		m.sequence++
+	}
+}
+
+func (m *mysqlConn) reply(out outcome, err error) {
+	switch {
+	case err != nil:
+		e, ok := errors.AsType[*sqlError](err)
+		if !ok {
+			e = &sqlError{code: 1105, state: "HY000"}
+		}
+		m.send(append(le.AppendUint16([]byte{markErr}, e.code), "#"+e.state+detailPrefix+err.Error()...))
+	case out.Columns == nil:
+		const lastInsertID, status = 0, 0
+		ok := append(appendLength([]byte{markOK}, out.affected), lastInsertID)
+		ok = le.AppendUint16(le.AppendUint16(ok, status), uint16(min(out.warnings, 0xffff)))
+		if out.info != "" {
+			ok = appendText(ok, out.info)
+		}
+		m.send(ok)
+	default:
+		m.sendRows(out)
+	}
+}
+
+func (m *mysqlConn) sendRows(out outcome) {
+	eof := []byte{markEOF, 0, 0, 0, 0}
+	m.send(appendLength(nil, len(out.Columns)))
+	for i, name := range out.Columns {
+		t := stringType
+		if out.types != nil {
+			t = out.types[i]
+		}
+		var field []byte
+		for _, text := range []string{"def", "", "", "", name, name} { // catalog, database, table twice, name twice
+			field = appendText(field, text)
+		}
+		const fixedFields, displayWidth = 12, 255
+		field = le.AppendUint32(append(field, fixedFields, charsetUTF8, 0), displayWidth)
+		m.send(append(field, t.mysqlType(), 0, 0, byte(t.scale), 0, 0))
+	}
+	m.send(eof)
+	var message []byte
+	for _, row := range out.Rows {
+		message = message[:0]
+		for _, cell := range row {
+			if text, ok := cell.(string); ok {
+				message = appendText(message, text)
+			} else {
+				message = append(message, markNull)
+			}
+		}
+		m.send(message)
+	}
+	m.send(eof)
+}
+
+// mysqlType returns the protocol's code for the type. LARGEINT goes as a string.
+func (t dataType) mysqlType() byte {
+	switch t.kind {
+	case kindBoolean, kindTinyInt:
+		return 1
+	case kindSmallInt:
+		return 2
+	case kindInt:
+		return 3
+	case kindFloat:
+		return 4
+	case kindDouble:
+		return 5
+	case kindBigInt:
+		return 8
+	case kindDate:
+		return 10
+	case kindDateTime:
+		return 12
+	case kindDecimal:
+		return 246
+	}
+	return 254
+}
+
+// appendLength appends the protocol's variable-length integer.
+func appendLength(b []byte, n int) []byte {
+	switch {
+	case n < markNull:
+		return append(b, byte(n))
+	case n < 1<<16:
+		return le.AppendUint16(append(b, 0xfc), uint16(n))
+	case n < 1<<24:
+		return le.AppendUint32(b, uint32(n)<<8|0xfd)
+	}
+	return le.AppendUint64(append(b, 0xfe), uint64(n))
+}
+
+func appendText(b []byte, text string) []byte { return append(appendLength(b, len(text)), text...) }
