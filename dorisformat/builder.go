@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"github.com/doris-etl/doris-etl/simd"
 )
 
 // A BitmapBuilder collects ids and stored bitmaps into one BITMAP value. The
@@ -218,7 +220,7 @@ func (b *BitmapBuilder) eachUnpiled(visit func(container)) {
 	for i := range b.window.keys() {
 		key := b.window.firstKey + i
 		body := b.window.at(key)[:]
-		count, _ := countBits(body)
+		count, _ := simd.CountBits(body)
 		visit(container{key, count, kindBitset, body})
 	}
 	for _, value := range b.packed {

@@ -2,6 +2,8 @@ package dorisformat
 
 import (
 	"sort"
+
+	"github.com/doris-etl/doris-etl/simd"
 )
 
 // A container holds the members that share all but their low 16 bits. Its body
@@ -80,12 +82,12 @@ func (c container) check() error {
 	switch c.kind {
 	case kindArray:
 		if c.count > 1 {
-			if _, ascending := arrayRuns(c.body); !ascending {
+			if _, ascending := simd.CountRuns(c.body); !ascending {
 				return badBitmap("the members of container %d are not in ascending order", c.key)
 			}
 		}
 	case kindBitset:
-		count, _ = countBits(c.body)
+		count, _ = simd.CountBits(c.body)
 	case kindRuns:
 		count = 0
 		previousEnd := 0
@@ -139,9 +141,9 @@ func appendMembers[T id](dst []T, c container) []T {
 		widen(out, c.body, base)
 	case kindBitset:
 		const step = 256 // bytes of the bitset, to keep lows small
-		var lows [2*8*step + positionsSlack]byte
+		var lows [2*8*step + simd.PositionsSlack]byte
 		for at := 0; at < bitsetBytes; at += step {
-			n := bitPositions(lows[:], c.body[at:at+step])
+			n := simd.BitPositions(lows[:], c.body[at:at+step])
 			widen(out[:n], lows[:], base+T(8*at))
 			out = out[n:]
 		}

@@ -3,6 +3,8 @@ package dorisformat
 import (
 	"math/bits"
 	"slices"
+
+	"github.com/doris-etl/doris-etl/simd"
 )
 
 // An HLL value estimates a number of distinct hashes. Its first byte says what
@@ -81,7 +83,7 @@ func (r *registers) raise(index uint64, rank int) { r[index] = byte(max(int(r[in
 // settle leaves either registers or at most maxExplicit ascending hashes.
 func (h *HLL) settle() {
 	var spare [hashBuffer]uint64
-	if h.hashes = sortDistinct(h.hashes, spare[:len(h.hashes)]); len(h.hashes) > maxExplicit {
+	if h.hashes = simd.SortDistinct(h.hashes, spare[:len(h.hashes)]); len(h.hashes) > maxExplicit {
 		h.makeDense()
 	}
 }
@@ -157,8 +159,8 @@ func (r *registers) appendTo(dst []byte) []byte {
 	if count > maxSparse {
 		return append(append(dst, flagFull), r[:]...)
 	}
-	var indexes [2*maxSparse + positionsSlack]byte
-	bitPositions(indexes[:], used[:])
+	var indexes [2*maxSparse + simd.PositionsSlack]byte
+	simd.BitPositions(indexes[:], used[:])
 	dst, out := extend(le.AppendUint32(append(dst, flagSparse), uint32(count)), 3*count)
 	for i := 0; len(out) >= 3; i, out = i+2, out[3:] {
 		index := le.Uint16(indexes[i:]) % registerCount
@@ -181,7 +183,7 @@ func (r *registers) markUsed(used *[registerCount / 8]byte) int {
 	for i := range used {
 		used[i] = byte((le.Uint64(r[8*i:]) + 0x7f*eachByte) & topBits * gatherTopBits >> 56)
 	}
-	count, _ := countBits(used[:])
+	count, _ := simd.CountBits(used[:])
 	return count
 }
 

@@ -7,6 +7,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"github.com/doris-etl/doris-etl/internal/simdtest"
 )
 
 // modelHLL is the canonical form, written the slow and obvious way.
@@ -43,7 +45,8 @@ func modelHLL(hashes []uint64) []byte {
 }
 
 func TestHLLMatchesModel(t *testing.T) {
-	atEachLevel(t, func(t *testing.T, rng *rand.Rand) {
+	rng := rand.New(rand.NewPCG(1, 2))
+	simdtest.EachLevel(t, func(t *testing.T) {
 		var h, part HLL
 		for range 300 {
 			pool := make([]uint64, 1+rng.IntN(1<<rng.IntN(15)))
@@ -80,7 +83,8 @@ func TestHLLMatchesModel(t *testing.T) {
 }
 
 func TestHarmonicSumRoundsInOrder(t *testing.T) {
-	atEachLevel(t, func(t *testing.T, rng *rand.Rand) {
+	rng := rand.New(rand.NewPCG(1, 2))
+	simdtest.EachLevel(t, func(t *testing.T) {
 		for range 300 {
 			var r registers
 			var want float32

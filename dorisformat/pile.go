@@ -1,5 +1,7 @@
 package dorisformat
 
+import "github.com/doris-etl/doris-etl/simd"
+
 // A pile is ids as they came, waiting to be sorted or to move into the window.
 type pile[T id] struct {
 	ids      []T
@@ -22,7 +24,7 @@ func (p *pile[T]) drain(w *window) {
 	if len(p.ids) == 0 || len(p.ids) < idsPerKey && w.keys() == 0 {
 		return
 	}
-	lo, hi := minMax(p.ids)
+	lo, hi := simd.MinMax(p.ids)
 	if w.cover(uint64(lo>>16), uint64(hi>>16), len(p.ids)) {
 		setBits(w, p.ids)
 		p.reset()
@@ -47,7 +49,7 @@ func (p *pile[T]) tend(w *window, limit int) {
 func (p *pile[T]) sort() {
 	if p.distinct < len(p.ids) {
 		p.spare, _ = extend(p.spare[:0], len(p.ids))
-		p.ids = sortDistinct(p.ids, p.spare)
+		p.ids = simd.SortDistinct(p.ids, p.spare)
 		p.distinct = len(p.ids)
 	}
 }

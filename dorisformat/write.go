@@ -3,6 +3,8 @@ package dorisformat
 import (
 	"encoding/binary"
 	"slices"
+
+	"github.com/doris-etl/doris-etl/simd"
 )
 
 // A writer turns containers, given by ascending key, into a canonical value.
@@ -139,7 +141,7 @@ func (w *writer) add(c container) {
 		w.addBitset(c.key, (*bitset)(c.body))
 		return
 	case kindArray:
-		runs, _ = arrayRuns(c.body)
+		runs, _ = simd.CountRuns(c.body)
 	case kindRuns:
 		previousEnd := -1
 		for i := range c.runCount() {
@@ -184,7 +186,7 @@ func (w *writer) addArrayAsRuns(c container, runs int) {
 
 // addBitset takes the members of one key as bits, of which none need be set.
 func (w *writer) addBitset(key uint64, set *bitset) {
-	count, runs := countBits(set[:])
+	count, runs := simd.CountBits(set[:])
 	if count == 0 {
 		return
 	}
@@ -203,8 +205,8 @@ func (w *writer) addBitset(key uint64, set *bitset) {
 
 // appendPositions appends, as u16, the positions of the count bits that are set.
 func appendPositions(dst, set []byte, count int) []byte {
-	whole, out := extend(dst, 2*count+positionsSlack)
-	return whole[:len(dst)+2*bitPositions(out, set)]
+	whole, out := extend(dst, 2*count+simd.PositionsSlack)
+	return whole[:len(dst)+2*simd.BitPositions(out, set)]
 }
 
 // appendRuns writes the body of a run container. A run starts at a bit that
@@ -227,14 +229,62 @@ func appendRuns(dst []byte, set *bitset, runs int) []byte {
 	return dst
 }
 
-// addSorted takes distinct ids in ascending order.
+// addSorted takes distinct ids in ascending order, a cacheful at a time.
 func addSorted[T id](w *writer, ids []T) {
 	for len(ids) > 0 {
-		key := ids[0] >> 16
-		w.lows = w.lows[:0]
-		for len(ids) > 0 && ids[0]>>16 == key {
-			w.lows, ids = le.AppendUint16(w.lows, uint16(ids[0])), ids[1:]
+		n := len(ids)
+		if n > maxArrayCount {
+			n, _ = slices.BinarySearch(ids[:maxArrayCount], ids[maxArrayCount]&^(containerSpan-1))
 		}
-		w.add(container{uint64(key), len(w.lows) / 2, kindArray, w.lows})
+		if n == 0 || !stageArrays(w, ids[:n]) {
+			n = addEachKey(w, ids, max(n, 1))
+		}
+		ids = ids[n:]
 	}
+}
+
+// stageArrays stages whole containers, few enough ids to be arrays, without a
+// branch on where they end. It gives up if three ids are consecutive, as then
+// some container might be better as runs.
+func stageArrays[T id](w *writer, ids []T) bool {
+	w.makeRoom(uint64(ids[0] >> 16))
+	allHeads, heads := extend(w.heads, len(ids))
+	allBodies, lows := extend(w.bodies, 2*len(ids))
+	n, ok := splitIDs(heads, lows, ids, uint32(len(w.bodies)))
+	if ok {
+		w.heads, w.bodies = allHeads[:len(w.heads)+n], allBodies
+	}
+	return ok
+}
+
+func splitIDs[T id](heads []head, lows []byte, ids []T, end uint32) (n int, ok bool) {
+	previous, beforeThat, last := ^ids[0], ids[0], uint16(0)
+	n = -1
+	for i, id := range ids {
+		if id-beforeThat == 2 {
+			return 0, false
+		}
+		fresh := oneIf(id^previous >= containerSpan)
+		n += fresh
+		last = (last + 1) & uint16(fresh-1)
+		end += 2
+		heads[n] = head{key: uint64(id >> 16), end: end, last: last}
+		le.PutUint16(lows[2*i:2*i+2], uint16(id))
+		previous, beforeThat = id, previous
+	}
+	return n + 1, true
+}
+
+// addEachKey takes the containers that hold the first n ids, one by one, and
+// returns how many ids they have.
+func addEachKey[T id](w *writer, ids []T, n int) (done int) {
+	for done < n {
+		key, lows := ids[done]>>16, w.lows[:0]
+		for ; done < len(ids) && ids[done]>>16 == key; done++ {
+			lows = le.AppendUint16(lows, uint16(ids[done]))
+		}
+		w.add(container{uint64(key), len(lows) / 2, kindArray, lows})
+		w.lows = lows
+	}
+	return done
 }

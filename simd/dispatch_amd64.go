@@ -58,6 +58,39 @@ func pack32AVX2(dst []byte, src []uint32, l *layout, base uint32) (done int)
 //go:noescape
 func pack64AVX2(dst []byte, src []uint64, l *layout, base uint64) (done int)
 
+func countBitsVector(bitset []byte) (done, ones, runs int) {
+	switch {
+	case active == AVX512:
+		return countBitsAVX512(bitset)
+	}
+	return
+}
+
+//go:noescape
+func countBitsAVX512(bitset []byte) (done, ones, runs int)
+
+func bitPositionsVector(array, bitset []byte) (done, size int) {
+	switch {
+	case active == AVX512:
+		return bitPositionsAVX512(array, bitset)
+	}
+	return
+}
+
+//go:noescape
+func bitPositionsAVX512(array, bitset []byte) (done, size int)
+
+func compareNeighboursVector(array []byte) (done, gaps, descents int) {
+	switch {
+	case active == AVX512:
+		return compareNeighboursAVX512(array)
+	}
+	return
+}
+
+//go:noescape
+func compareNeighboursAVX512(array []byte) (done, gaps, descents int)
+
 func prefixSumVector[T lane](values []T, prev T) (done int) {
 	switch {
 	case laneBits[T]() == 32 && active == AVX512:
@@ -345,6 +378,119 @@ func unZigZag32AVX2(values []uint32) (done int)
 
 //go:noescape
 func unZigZag64AVX2(values []uint64) (done int)
+
+func murmur2x64StringsVector(dst []uint64, data []byte, spans *span, seed uint64) (done int) {
+	switch {
+	case active == AVX512:
+		return murmur2x64StringsAVX512(dst, data, spans, seed)
+	}
+	return
+}
+
+//go:noescape
+func murmur2x64StringsAVX512(dst []uint64, data []byte, spans *span, seed uint64) (done int)
+
+func murmur2x64DecimalsVector(dst, ints []uint64, sign, seed uint64) (done int) {
+	switch {
+	case active == AVX512:
+		return murmur2x64DecimalsAVX512(dst, ints, sign, seed)
+	}
+	return
+}
+
+//go:noescape
+func murmur2x64DecimalsAVX512(dst, ints []uint64, sign, seed uint64) (done int)
+
+func murmur3x32StringsVector(dst []uint64, data []byte, spans *span, seed uint64) (done int) {
+	switch {
+	case active == AVX512:
+		return murmur3x32StringsAVX512(dst, data, spans, seed)
+	}
+	return
+}
+
+//go:noescape
+func murmur3x32StringsAVX512(dst []uint64, data []byte, spans *span, seed uint64) (done int)
+
+func murmur3x32DecimalsVector(dst, ints []uint64, sign, seed uint64) (done int) {
+	switch {
+	case active == AVX512:
+		return murmur3x32DecimalsAVX512(dst, ints, sign, seed)
+	}
+	return
+}
+
+//go:noescape
+func murmur3x32DecimalsAVX512(dst, ints []uint64, sign, seed uint64) (done int)
+
+func murmur3x64StringsVector(dst []uint64, data []byte, spans *span, seed uint64) (done int) {
+	switch {
+	case active == AVX512:
+		return murmur3x64StringsAVX512(dst, data, spans, seed)
+	}
+	return
+}
+
+//go:noescape
+func murmur3x64StringsAVX512(dst []uint64, data []byte, spans *span, seed uint64) (done int)
+
+func murmur3x64DecimalsVector(dst, ints []uint64, sign, seed uint64) (done int) {
+	switch {
+	case active == AVX512:
+		return murmur3x64DecimalsAVX512(dst, ints, sign, seed)
+	}
+	return
+}
+
+//go:noescape
+func murmur3x64DecimalsAVX512(dst, ints []uint64, sign, seed uint64) (done int)
+
+func sortNetworkVector[T lane](dst, src []T) {
+	switch {
+	case laneBits[T]() == 32 && active == AVX512:
+		sortNetwork32AVX512(view[uint32](dst), view[uint32](src))
+	case laneBits[T]() == 64 && active == AVX512:
+		sortNetwork64AVX512(view[uint64](dst), view[uint64](src))
+	}
+}
+
+//go:noescape
+func sortNetwork32AVX512(dst, src []uint32)
+
+//go:noescape
+func sortNetwork64AVX512(dst, src []uint64)
+
+func partitionVector[T lane](dst, src []T, pivot T) (low int) {
+	switch {
+	case laneBits[T]() == 32 && active == AVX512:
+		return partition32AVX512(view[uint32](dst), view[uint32](src), uint32(pivot))
+	case laneBits[T]() == 64 && active == AVX512:
+		return partition64AVX512(view[uint64](dst), view[uint64](src), uint64(pivot))
+	}
+	return
+}
+
+//go:noescape
+func partition32AVX512(dst, src []uint32, pivot uint32) (low int)
+
+//go:noescape
+func partition64AVX512(dst, src []uint64, pivot uint64) (low int)
+
+func distinctVector[T lane](sorted []T) (kept int) {
+	switch {
+	case laneBits[T]() == 32 && active == AVX512:
+		return distinct32AVX512(view[uint32](sorted))
+	case laneBits[T]() == 64 && active == AVX512:
+		return distinct64AVX512(view[uint64](sorted))
+	}
+	return
+}
+
+//go:noescape
+func distinct32AVX512(sorted []uint32) (kept int)
+
+//go:noescape
+func distinct64AVX512(sorted []uint64) (kept int)
 
 func join4Vector(dst, src []byte, n, stride int) (done int) {
 	switch {

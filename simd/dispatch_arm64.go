@@ -38,6 +38,18 @@ func pack32NEON(dst []byte, src []uint32, l *layout, base uint32) (done int)
 //go:noescape
 func pack64NEON(dst []byte, src []uint64, l *layout, base uint64) (done int)
 
+func countBitsVector(bitset []byte) (done, ones, runs int) {
+	return
+}
+
+func bitPositionsVector(array, bitset []byte) (done, size int) {
+	return
+}
+
+func compareNeighboursVector(array []byte) (done, gaps, descents int) {
+	return
+}
+
 func prefixSumVector[T lane](values []T, prev T) (done int) {
 	switch {
 	case laneBits[T]() == 32 && active == NEON:
@@ -198,6 +210,41 @@ func unZigZag32NEON(values []uint32) (done int)
 
 //go:noescape
 func unZigZag64NEON(values []uint64) (done int)
+
+func murmur2x64StringsVector(dst []uint64, data []byte, spans *span, seed uint64) (done int) {
+	return
+}
+
+func murmur2x64DecimalsVector(dst, ints []uint64, sign, seed uint64) (done int) {
+	return
+}
+
+func murmur3x32StringsVector(dst []uint64, data []byte, spans *span, seed uint64) (done int) {
+	return
+}
+
+func murmur3x32DecimalsVector(dst, ints []uint64, sign, seed uint64) (done int) {
+	return
+}
+
+func murmur3x64StringsVector(dst []uint64, data []byte, spans *span, seed uint64) (done int) {
+	return
+}
+
+func murmur3x64DecimalsVector(dst, ints []uint64, sign, seed uint64) (done int) {
+	return
+}
+
+func sortNetworkVector[T lane](dst, src []T) {
+}
+
+func partitionVector[T lane](dst, src []T, pivot T) (low int) {
+	return
+}
+
+func distinctVector[T lane](sorted []T) (kept int) {
+	return
+}
 
 func join4Vector(dst, src []byte, n, stride int) (done int) {
 	switch {

@@ -14,6 +14,18 @@ func packVector[T lane](dst []byte, src []T, l *layout, base T) (done int) {
 	return
 }
 
+func countBitsVector(bitset []byte) (done, ones, runs int) {
+	return
+}
+
+func bitPositionsVector(array, bitset []byte) (done, size int) {
+	return
+}
+
+func compareNeighboursVector(array []byte) (done, gaps, descents int) {
+	return
+}
+
 func prefixSumVector[T lane](values []T, prev T) (done int) {
 	return
 }
@@ -49,6 +61,41 @@ func zigZagVector[T lane](values []T) (done int) {
 }
 
 func unZigZagVector[T lane](values []T) (done int) {
+	return
+}
+
+func murmur2x64StringsVector(dst []uint64, data []byte, spans *span, seed uint64) (done int) {
+	return
+}
+
+func murmur2x64DecimalsVector(dst, ints []uint64, sign, seed uint64) (done int) {
+	return
+}
+
+func murmur3x32StringsVector(dst []uint64, data []byte, spans *span, seed uint64) (done int) {
+	return
+}
+
+func murmur3x32DecimalsVector(dst, ints []uint64, sign, seed uint64) (done int) {
+	return
+}
+
+func murmur3x64StringsVector(dst []uint64, data []byte, spans *span, seed uint64) (done int) {
+	return
+}
+
+func murmur3x64DecimalsVector(dst, ints []uint64, sign, seed uint64) (done int) {
+	return
+}
+
+func sortNetworkVector[T lane](dst, src []T) {
+}
+
+func partitionVector[T lane](dst, src []T, pivot T) (low int) {
+	return
+}
+
+func distinctVector[T lane](sorted []T) (kept int) {
 	return
 }
 
