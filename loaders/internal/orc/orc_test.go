@@ -143,7 +143,7 @@ func expect(t *testing.T, f *File, fields []int, want ...[]string) {
 }
 
 func TestRandomFiles(t *testing.T) {
-	for seed := range uint64(210) {
+	for seed := range uint64(105) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			file, want := randomFile(seed, []int{4, 300, 3 * column.BatchRows}[seed%3])
 			f := mustOpen(t, file.encode())

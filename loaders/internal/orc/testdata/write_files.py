@@ -62,10 +62,7 @@ def make_table() -> pa.Table:
         "pairs": (pa.list_(pair_type), lambda: several(pair)),
         "map": (pa.map_(pa.string(), pa.int32()), lambda: [("key", 1)]),
     }
-    columns = {
-        name: pa.array([sometimes(make) for _ in range(ROWS)], kind)
-        for name, (kind, make) in makers.items()
-    }
+    columns = {name: pa.array([sometimes(make) for _ in range(ROWS)], kind) for name, (kind, make) in makers.items()}
     return pa.table({**columns, "dense": range(ROWS), "empty": pa.nulls(ROWS, pa.string())})
 
 
