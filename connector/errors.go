@@ -17,11 +17,14 @@ var (
 	// it again under the same label is safe while Doris remembers labels.
 	ErrInDoubt = errors.New("outcome in doubt")
 	// ErrLabelsHidden means that the user may not ask for a label's state. Over
-	// MySQL that takes the ADMIN privilege on Doris 2.1 and 3.0; over HTTP, none.
+	// MySQL that takes LOAD on the whole database, and ADMIN on Doris 2.1 and 3.0.
+	// Over HTTP it takes no privilege.
 	ErrLabelsHidden = errors.New("this user may not look up labels over MySQL")
+
+	errUnreachable = errors.New("cannot reach")
 )
 
-const maxQuotedBytes = 600
+const maxQuotedBytes = 1000
 
 // wrapping matches what Doris puts around a message: a status code and an
 // error number before it, and a stack trace after.
@@ -72,9 +75,9 @@ func (c *Config) networkError(ctx context.Context, place string, err error) erro
 	case errors.Is(ctx.Err(), context.Canceled):
 		return ctx.Err()
 	case errors.As(err, &op) && op.Op == "dial":
-		return fmt.Errorf("cannot reach %s: %w", place, op.Err)
+		return fmt.Errorf("%w %s: %w", errUnreachable, place, op.Err)
 	case ctx.Err() != nil || os.IsTimeout(err):
-		return fmt.Errorf("%s did not answer in time: %w", place, context.DeadlineExceeded)
+		return fmt.Errorf("%s did not answer in time (%w)", place, context.DeadlineExceeded)
 	case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
 		return fmt.Errorf("%s closed the connection", place)
 	}
@@ -87,7 +90,7 @@ var userinfo = regexp.MustCompile(`://.*@`)
 // permanent matches the failures that come before a commit and that a retry
 // would only repeat. Doris's error codes do not tell them from the others.
 var permanent = regexp.MustCompile(`(?i)filtered (rows|data)|DATA_QUALITY_ERROR|decode failed|INVALID_ARGUMENT|` +
-	`unknown (data format|database|table|column)|exceed.{0,20}max(imum)? size|body size .* exceed|` +
+	`unknown (data format|database|table|column)|body (size .* )?exceed|` +
 	`access denied|command denied|NOT_AUTHORIZED|label format|no partition for|no default value|must use hll_hash`)
 
 func isPermanent(err error) bool { return permanent.MatchString(serverMessage(err)) }

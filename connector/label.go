@@ -40,7 +40,7 @@ var labelSyntax = regexp.MustCompile(`^[-_:A-Za-z0-9]{1,128}$`)
 
 func checkLabel(label string) error {
 	if !labelSyntax.MatchString(label) {
-		return fmt.Errorf("label %q is not 1 to 128 letters, digits and signs among - _ :", label)
+		return fmt.Errorf("label %q is not 1 to 128 letters, digits, hyphens, underscores and colons", label)
 	}
 	return nil
 }

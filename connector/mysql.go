@@ -173,12 +173,14 @@ func (m *mysqlProtocol) clearGenerated(ctx context.Context, table *Table) error 
 
 var generated = regexp.MustCompile(`AUTO_INCREMENT|GENERATED`)
 
+var lacksPrivilege = regexp.MustCompile(`Access denied(; you need| for user .* to database)`)
+
 func (m *mysqlProtocol) labelState(ctx context.Context, database, label string) (LabelState, error) {
 	rows, err := m.query(ctx, labelStateSQL(database, label))
 	switch said := serverMessage(err); {
 	case missingLabel.MatchString(said), err == nil && len(rows) == 0:
 		return LabelUnknown, nil
-	case strings.Contains(said, "privilege"):
+	case lacksPrivilege.MatchString(said):
 		return 0, fmt.Errorf("%w: %w", ErrLabelsHidden, err)
 	case err != nil:
 		return 0, err

@@ -65,12 +65,12 @@ func (s *script) start(t testing.TB) string {
 func answers(list ...http.HandlerFunc) []http.HandlerFunc { return list }
 
 func says(body string) http.HandlerFunc {
-	return func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, body) }
+	return func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, body) }
 }
 
 func afterBody(then http.HandlerFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		io.Copy(io.Discard, r.Body)
+		_, _ = io.Copy(io.Discard, r.Body)
 		then(w, r)
 	}
 }
@@ -264,7 +264,7 @@ func TestStreamLoadReplies(t *testing.T) {
 			name: "malformed redirect",
 			script: &script{frontend: answers(func(w http.ResponseWriter, _ *http.Request) {
 				conn, _, _ := http.NewResponseController(w).Hijack()
-				io.WriteString(conn, "HTTP/1.1 307 x\r\nLocation: http://etl:s3cr%40t@be\x00/api/\r\n\r\n")
+				fmt.Fprint(conn, "HTTP/1.1 307 x\r\nLocation: http://etl:s3cr%40t@be\x00/api/\r\n\r\n")
 				conn.Close()
 			})},
 			err: "malformed",
@@ -343,7 +343,7 @@ func FuzzBackendReply(f *testing.F) {
 	f.Add(`{"msg":"Unauthorized","code":401,"data":null}`)
 	var reply atomic.Pointer[string]
 	loader := mockLoader(f, 0, (&script{
-		backend: answers(afterBody(func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, *reply.Load()) })),
+		backend: answers(afterBody(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, *reply.Load()) })),
 		states:  answers(state("ABORTED")),
 	}).start(f))
 	f.Fuzz(func(t *testing.T, body string) {

@@ -1,6 +1,7 @@
 package connector
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,22 +42,25 @@ func (h *httpProtocol) send(ctx context.Context, l *Loader, b Batch) attempt {
 	if answer.status != http.StatusTemporaryRedirect {
 		return h.refusedAttempt(answer)
 	}
+	frontend := answer.from
 	backend, err := answer.redirect("backend")
 	if err != nil {
 		return attempt{verdict: refused, err: err}
 	}
 
-	body := &upload{rest: io.NewSectionReader(b.Data, 0, b.Size), left: b.Size}
-	r.body, r.size = body, b.Size
 	loadCtx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
+	body := &upload{ctx: loadCtx, rest: io.NewSectionReader(b.Data, 0, b.Size), left: b.Size}
+	r.body, r.size = body, b.Size
 	answer, err = h.exchange(loadCtx, backend, r, maxReplyBytes)
-	whole, readErr := body.stop()
+	cancel()
+	whole, readErr := body.result()
 	switch {
 	case readErr != nil:
 		return attempt{verdict: refused, err: fmt.Errorf("reading the rows: %w", readErr)}
 	case err != nil && whole: // a backend asks for the body once it has begun the transaction
 		return attempt{verdict: unsure, begun: true, err: err}
+	case errors.Is(err, errUnreachable):
+		return attempt{verdict: notSent, err: fmt.Errorf("%w (%s named it; loading by MySQL needs no backend's address)", err, frontend)}
 	case err != nil:
 		return attempt{verdict: notSent, err: err}
 	case answer.object().text("Status") != "":
@@ -128,14 +132,15 @@ func (h *httpProtocol) rejectedRows(ctx context.Context, backend node, o object)
 	return text.String()
 }
 
-// upload is a request body that can be stopped. An [http.Transport] may go on
-// reading one after it has returned, and the rest could still commit the load.
+// upload is a request body that yields nothing once its context has ended. An
+// [http.Transport] goes on reading for a moment after that, and even after it has
+// returned, and the rest of the rows could still commit the load.
 type upload struct {
-	mu      sync.Mutex
-	rest    io.Reader
-	left    int64
-	err     error // of rest
-	stopped bool
+	ctx  context.Context
+	mu   sync.Mutex
+	rest io.Reader
+	left int64
+	err  error // of rest
 }
 
 func (u *upload) Read(p []byte) (int, error) {
@@ -144,21 +149,21 @@ func (u *upload) Read(p []byte) (int, error) {
 	if u.left == 0 {
 		return 0, io.EOF
 	}
-	if u.stopped {
-		return 0, errors.New("the upload was stopped")
+	p = p[:min(int64(len(p)), u.left)]
+	if u.ctx.Err() == nil {
+		_, u.err = io.ReadFull(u.rest, p)
 	}
-	n, err := io.ReadFull(u.rest, p[:min(int64(len(p)), u.left)])
-	if u.left -= int64(n); err != nil {
-		u.err = err
+	if err := cmp.Or(u.err, u.ctx.Err()); err != nil {
+		return 0, err
 	}
-	return n, err
+	u.left -= int64(len(p))
+	return len(p), nil
 }
 
-// stop ends the upload. It reports whether every byte had been handed out, and
-// any failure to read them.
-func (u *upload) stop() (whole bool, err error) {
+// result reports whether every byte was handed out, and any failure to read
+// them. It is final once the context has ended.
+func (u *upload) result() (whole bool, err error) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	u.stopped = true
 	return u.left == 0, u.err
 }
