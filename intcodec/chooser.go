@@ -15,19 +15,20 @@ import (
 const (
 	cascadeDepth = 3
 
-	// minSampled is the fewest values that repay a sample. DuckDB's rule
-	// decides for fewer.
-	minSampled = 128
+	// A sample has a window for every valuesPerWindow values, within limits.
+	windowLen              = 16
+	valuesPerWindow        = 256
+	minWindows, maxWindows = 2, 16
 
-	windowLen       = 16
-	valuesPerWindow = 256
+	// minSampled is the fewest values that a sample can be drawn from.
+	minSampled = 2 * minWindows * windowLen
 
 	// headerBits is about what a scheme adds, whatever the number of values.
 	headerBits = 80
 )
 
 func (e *Encoder) cascade(dst []byte, values []int64) []byte {
-	if len(values) < minSampled {
+	if len(values) < minWindows*valuesPerWindow { // too few to repay the sampling
 		return e.frameOrDelta(dst, values)
 	}
 	width := frameWidth(values)
@@ -67,7 +68,7 @@ type sample struct {
 
 // sample needs at least minSampled values.
 func (e *Encoder) sample(values []int64) sample {
-	windows := min(max(len(values)/valuesPerWindow, 2), 16)
+	windows := min(max(len(values)/valuesPerWindow, minWindows), maxWindows)
 	s := sample{e.borrow(windows * windowLen), windows, len(values)}
 	stride := len(values) / windows
 	for w := range windows {
@@ -112,6 +113,10 @@ func (e *Encoder) choose(s sample, width, depth int) choice {
 	}
 	if depth > 0 {
 		e.considerRepeats(&best, s, width)
+	}
+	// Long runs leave too few changes in a sample to judge anything else by.
+	if best.scheme == runsScheme && best.bits < s.of*width/8 {
+		return best
 	}
 	best.inliers = fitInliers(s.values, width)
 	best.consider(patchedScheme, best.inliers.bits*s.of/len(s.values))

@@ -99,3 +99,24 @@ func TestTransposedOrder(t *testing.T) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
+
+func BenchmarkFastLanesDelta(b *testing.B) {
+	b.Run("8", benchmarkFastLanesDelta[uint8])
+	b.Run("16", benchmarkFastLanesDelta[uint16])
+	b.Run("32", benchmarkFastLanesDelta[uint32])
+	b.Run("64", benchmarkFastLanesDelta[uint64])
+}
+
+func benchmarkFastLanesDelta[T Lane](b *testing.B) {
+	r, block := rand.New(rand.NewPCG(10, 2)), new([FastLanesLen]T)
+	for i := 1; i < len(block); i++ {
+		block[i] = block[i-1] + T(ofWidth(r, 5))
+	}
+	src := AppendFastLanesDelta(nil, block)
+	for b.Loop() {
+		if _, err := DecodeFastLanesDelta(block, src); err != nil {
+			b.Fatal(err)
+		}
+	}
+	b.ReportMetric(FastLanesLen*float64(b.N)/float64(b.Elapsed()), "Gvalues/s")
+}

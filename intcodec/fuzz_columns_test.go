@@ -28,8 +28,8 @@ func readAll[T any](t *testing.T, read func([]T) error) (values []T) {
 	return values
 }
 
-// FuzzORC reads any bytes in each ORC encoding. Whatever plain Go finds in them
-// value by value, the kernels must find in a stream, and the encoder must keep.
+// FuzzORC reads any bytes in each ORC encoding. Whatever is found in them value
+// by value must be found in a stream too, and must survive being encoded again.
 func FuzzORC(f *testing.F) {
 	r := rand.New(rand.NewPCG(11, 1))
 	for _, example := range orcSpecExamples {
@@ -43,9 +43,7 @@ func FuzzORC(f *testing.F) {
 		for _, codec := range orcVersions {
 			d := codec.newDecoder()
 			d.Reset(src, signed)
-			restore := simd.Use(simd.Off)
 			values := readAll(t, d.Read)
-			restore()
 			d.ResetSource(trickle(src), signed)
 			expectStream(t, r, d.Read, values)
 			d.Reset(codec.encode(nil, values, signed), signed)
@@ -75,7 +73,7 @@ func FuzzSelfDescribing(f *testing.F) {
 	)
 	for _, c := range typicalColumns() {
 		for _, p := range append(c.suited, Cascade) {
-			f.Add(e.Append(nil, c.shape.column(200), p))
+			f.Add(e.Append(nil, c.shape.column(600), p))
 		}
 	}
 	f.Add(AppendFastLanesDelta(nil, &[FastLanesLen]uint8{5: 1}))

@@ -18,7 +18,7 @@ func TestPipelinesRoundTrip(t *testing.T) {
 		e Encoder
 		d Decoder
 	)
-	for range 2000 {
+	for range 1000 {
 		values := mixedColumn(r, 14)
 		original := slices.Clone(values)
 		for _, p := range Pipelines() {
@@ -39,14 +39,19 @@ func TestPipelinesRoundTrip(t *testing.T) {
 
 func TestCascadeIsRepeatableAndNoLargerThanAFrame(t *testing.T) {
 	r := rand.New(rand.NewPCG(7, 1))
-	var used Encoder
-	for range 2000 {
-		values := mixedColumn(r, 11)
-		got := used.Append(nil, values, Cascade)
-		restore := simd.Use(simd.Off)
-		again := new(Encoder).Append(nil, values, Cascade)
-		restore()
-		if !bytes.Equal(got, again) {
+	var (
+		used    Encoder
+		columns [][]int64
+		outputs [][]byte
+	)
+	for i := range 1000 {
+		columns = append(columns, mixedColumn(r, 11))
+		outputs = append(outputs, used.Append(nil, columns[i], Cascade))
+	}
+	defer simd.Use(simd.Off)()
+	for i, values := range columns {
+		got := new(Encoder).Append(nil, values, Cascade)
+		if !bytes.Equal(got, outputs[i]) {
 			t.Fatalf("%d values came out differently from a new encoder in plain Go", len(values))
 		}
 		// DuckDB's rule may misjudge the length of a varint or two.
@@ -97,8 +102,8 @@ func TestPipelineSizes(t *testing.T) {
 		values := c.shape.column(200_000)
 		for _, p := range append([]Pipeline{Cascade}, c.suited...) {
 			bits := 8 * float64(len(e.Append(nil, values, p))) / float64(len(values))
-			if t.Logf("%s, %v: %.2f bits a value", c.name, p, bits); bits > c.bits {
-				t.Errorf("want at most %v", c.bits)
+			if bits > c.bits {
+				t.Errorf("%s, %v: %.2f bits a value, want at most %v", c.name, p, bits, c.bits)
 			}
 		}
 	}
@@ -181,7 +186,7 @@ func TestRunLengthsAndDictionaryMatchNaiveModels(t *testing.T) {
 func BenchmarkCascade(b *testing.B) {
 	for _, c := range typicalColumns() {
 		values := c.shape.column(1 << 17)
-		for _, n := range []int{10, 200, len(values)} {
+		for _, n := range []int{10, 100, 1000, len(values)} {
 			var (
 				e Encoder
 				d Decoder

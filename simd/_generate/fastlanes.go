@@ -33,7 +33,7 @@ type interleaved struct {
 	base              vector
 	wordAt            func(bit scalar) memory
 	funnelAt          func(bit scalar) funnel
-	times             func(a, b scalar) scalar
+	product           func(a, b scalar) scalar
 }
 
 func newInterleaved(m machine) *interleaved {
@@ -41,9 +41,9 @@ func newInterleaved(m machine) *interleaved {
 	mask := m.Broadcast(m.Arg("mask"))
 	switch m := m.(type) {
 	case *x86:
-		p.wordAt, p.funnelAt, p.times = m.wordsOf(p.src), m.funnels(mask), m.times
+		p.wordAt, p.funnelAt, p.product = m.wordsOf(p.src), m.funnels(mask), m.product
 	case *arm64:
-		p.wordAt, p.funnelAt, p.times = m.wordsOf(p.src), m.funnels(mask), m.times
+		p.wordAt, p.funnelAt, p.product = m.wordsOf(p.src), m.funnels(mask), m.product
 	}
 	return p
 }
@@ -103,7 +103,7 @@ func unpackLanesDelta(m machine) {
 	}
 	while(m, []atLeast{{left, 1}}, func() {
 		row := m.LoadInt(at(rows, 0))
-		bit, out := p.times(row, p.width), m.Plus(dst, p.times(row, rowBytes))
+		bit, out := p.product(row, p.width), m.Plus(dst, p.product(row, rowBytes))
 		first, last, cut := p.wordAt(bit), p.wordAt(m.Plus(bit, p.reach)), p.funnelAt(bit)
 		for i, sum := range sums {
 			offset := i * m.Bytes()
@@ -116,7 +116,7 @@ func unpackLanesDelta(m machine) {
 	})
 }
 
-func (m *x86) times(a, b scalar) scalar {
+func (m *x86) product(a, b scalar) scalar {
 	s := m.copyOf(a)
 	m.IMULQ(b, s)
 	return s
@@ -205,7 +205,7 @@ func (m *x86) funnelOfTwoShifts(bit scalar, mask vector) funnel {
 	}
 }
 
-func (m *arm64) times(a, b scalar) scalar { return m.compute("MUL R%d, R%d, R%d", a, b) }
+func (m *arm64) product(a, b scalar) scalar { return m.compute("MUL R%d, R%d, R%d", a, b) }
 
 func (m *arm64) wordsOf(src scalar) func(bit scalar) memory {
 	return func(bit scalar) memory {
