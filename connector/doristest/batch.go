@@ -43,7 +43,7 @@ func (s *schema) complete(sources []source) error {
 	for i, c := range s.columns {
 		switch from := sources[i]; {
 		case from.eval == nil && c.fallback == nil && !c.nullable:
-			return fmt.Errorf("Column has no default value, column=%s", c.name)
+			return dorisErrorf("Column has no default value, column=%s", c.name)
 		case from.eval == nil:
 			sources[i].operand = constant(c.typ, c.fallback)
 		case c.typ.isSketch() && from.typ.isText():

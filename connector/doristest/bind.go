@@ -81,6 +81,10 @@ func (s scope) bind(e *expr) (operand, error) {
 	switch e.name {
 	case "=", "!=", "<>", "<", "<=", ">", ">=", "<=>":
 		return comparison(e.name, args[0], args[1])
+	case "in":
+		if len(args) > 1 {
+			return s.membership(args[0], args[1:])
+		}
 	case "ifnull":
 		return ifNull(args)
 	}
@@ -102,7 +106,9 @@ func (s scope) bindAll(exprs []*expr) ([]operand, error) {
 	return operands, nil
 }
 
-func unknownColumn(name string) error { return fmt.Errorf("Unknown column '%s' in 'table list'", name) }
+func unknownColumn(name string) error {
+	return dorisErrorf("Unknown column '%s' in 'table list'", name)
+}
 
 // comparedAs returns the type in which values of two types are compared.
 func comparedAs(a, b dataType) (dataType, error) {
@@ -140,6 +146,26 @@ func comparison(op string, a, b operand) (operand, error) {
 	}}, err
 }
 
+// membership is IN. Its subject is evaluated once, however long the list.
+func (s scope) membership(subject operand, items []operand) (operand, error) {
+	matches := make([]operand, len(items))
+	for i, item := range items {
+		var err error
+		if matches[i], err = comparison("=", slot(subject.typ, 0), slot(item.typ, 1+i)); err != nil {
+			return operand{}, err
+		}
+	}
+	anyMatch, err := functions["or"].bind(s.session.cluster, "or", matches)
+	all := append([]operand{subject}, items...)
+	return operand{booleanType, func(row []value) (value, error) {
+		values, err := evalAll(all, row)
+		if err != nil {
+			return nil, err
+		}
+		return anyMatch.eval(values)
+	}}, err
+}
+
 func ifNull(args []operand) (operand, error) {
 	if len(args) != 2 || !args[0].typ.takes(args[1].typ) {
 		return operand{}, signatureError("ifnull", args)
@@ -163,6 +189,10 @@ func ifNull(args []operand) (operand, error) {
 		return out, nil
 	}}, nil
 }
+
+// maxResult bounds the text that a function returns, which nesting can double
+// at each level.
+const maxResult = 1 << 28
 
 // A function is a scalar function or a logical operator.
 type function struct {
@@ -190,7 +220,11 @@ func (f function) bind(c *Cluster, name string, args []operand) (operand, error)
 		if err != nil || !f.seesNull && slices.Contains(values, nil) {
 			return nil, err
 		}
-		return f.apply(c, values)
+		v, err := f.apply(c, values)
+		if text, _ := v.(string); len(text) > maxResult {
+			return nil, unsupported("a result of %s over %d bytes", name, maxResult)
+		}
+		return v, err
 	}}, nil
 }
 
@@ -199,5 +233,5 @@ func signatureError(name string, args []operand) error {
 	for i, arg := range args {
 		types[i] = arg.typ
 	}
-	return fmt.Errorf("Can not find the compatibility function signature: %s%v", name, types)
+	return dorisErrorf("Can not find the compatibility function signature: %s%v", name, types)
 }

@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
+	"maps"
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 )
@@ -29,6 +31,9 @@ const (
 	bitmapSetV2    = 10
 	bitmap32V2     = 12
 	bitmap64V2     = 13
+
+	nativeList     = 1
+	nativePortable = 2
 
 	maxSetMembers = 32
 )
@@ -71,22 +76,22 @@ func decodeBitmap(data []byte) (*bitmap, error) {
 			b.Add(high | c.uint(size))
 		}
 	}
-	// The buckets are gathered in the library's own layout, and read at once.
-	buckets, bucketCount := make([]byte, 8, 12+len(data)), uint64(0)
+	buckets := map[uint64][]byte{} // portable bitmaps, by their high bits
 	addBucket := func(key uint64, native bool) {
+		_, repeated := buckets[key]
+		form := uint64(nativePortable)
 		if native {
-			form := c.uint(1)
-			if form == 1 {
-				addMembers(c.uint(4), 4, key<<32)
-				return
-			}
-			sound = form == 2
+			form = c.uint(1)
+		}
+		buckets[key], sound = nil, !repeated
+		if form == nativeList {
+			addMembers(c.uint(4), 4, key<<32)
+			return
 		}
 		start := c.rest
 		containers, ok := skipPortable(c)
-		if sound = sound && ok; containers > 0 {
-			buckets = append(le.AppendUint32(buckets, uint32(key)), start[:len(start)-len(c.rest)]...)
-			bucketCount++
+		if sound = sound && ok && form == nativePortable; containers > 0 {
+			buckets[key] = start[:len(start)-len(c.rest)]
 		}
 	}
 
@@ -110,10 +115,8 @@ func decodeBitmap(data []byte) (*bitmap, error) {
 		count, n := binary.Uvarint(c.rest)
 		sound = n > 0
 		c.take(uint64(max(n, 0)))
-		for next := uint64(0); count > 0 && sound && !c.short; count-- {
-			key := c.uint(4)
-			addBucket(key, flag == bitmap64V2)
-			sound, next = sound && key >= next, key+1
+		for ; count > 0 && sound && !c.short; count-- {
+			addBucket(c.uint(4), flag == bitmap64V2)
 		}
 	default:
 		return nil, fmt.Errorf("unknown bitmap type %d", flag)
@@ -127,13 +130,25 @@ func decodeBitmap(data []byte) (*bitmap, error) {
 	case len(c.rest) > 0:
 		return nil, hazard("the bitmap has trailing bytes, which Doris would ignore")
 	}
-	le.PutUint64(buckets, bucketCount)
-	all := roaring64.New()
-	if _, err := all.ReadFrom(bytes.NewReader(buckets)); err != nil {
+	all, err := joinBuckets(buckets)
+	if err != nil {
 		return nil, err
 	}
 	all.Or(b)
 	return all, nil
+}
+
+// joinBuckets has the library read the buckets in its own layout: a 64-bit
+// count, then each key and bitmap, ascending and none empty.
+func joinBuckets(buckets map[uint64][]byte) (*bitmap, error) {
+	maps.DeleteFunc(buckets, func(_ uint64, portable []byte) bool { return portable == nil })
+	data := le.AppendUint64(nil, uint64(len(buckets)))
+	for _, key := range slices.Sorted(maps.Keys(buckets)) {
+		data = append(le.AppendUint32(data, uint32(key)), buckets[key]...)
+	}
+	b := roaring64.New()
+	_, err := b.ReadFrom(bytes.NewReader(data))
+	return b, err
 }
 
 // skipPortable checks one portable Roaring bitmap and moves past it. The
@@ -148,6 +163,9 @@ func skipPortable(c *cursor) (containers uint64, ok bool) {
 	case cookie&0xffff == runCookie:
 		containers = cookie>>16 + 1
 		runFlags = c.take((containers + 7) / 8)
+		if len(bytes.Trim(runFlags, "\x00")) == 0 {
+			return 0, false // Doris would take its size to be that of the plain form
+		}
 	default:
 		return 0, false
 	}

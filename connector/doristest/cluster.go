@@ -167,6 +167,10 @@ func unsupported(format string, args ...any) error {
 	return fmt.Errorf("doristest does not support "+format, args...)
 }
 
+// dorisErrorf returns an error in Doris's words. Clients match on them, so they
+// keep their capitals and full stops.
+func dorisErrorf(format string, args ...any) error { return fmt.Errorf(format, args...) }
+
 // detailPrefix starts every message that comes from the frontend's Java code.
 const detailPrefix = "errCode = 2, detailMessage = "
 

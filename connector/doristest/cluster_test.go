@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/doris-etl/doris-etl/connector/doristest"
@@ -111,6 +112,24 @@ func TestVersions(t *testing.T) {
 		_, err := doristest.Start(doristest.Options{Version: version})
 		wantError(t, err, want)
 	}
+}
+
+func TestOneWinnerForEachLabel(t *testing.T) {
+	c := start(t)
+	db := c.open("")
+	var clients sync.WaitGroup
+	for i := range 80 {
+		label := fmt.Sprint("l", i/4)
+		clients.Go(func() {
+			if i%2 == 0 {
+				c.load("a\t1\t7", headers{"label": label, "columns": "k,n,x,b=to_bitmap(x)"})
+			} else if _, err := db.Exec("INSERT INTO t WITH LABEL " + label + " (k, n, b) VALUES ('a', 1, to_bitmap(7))"); err != nil {
+				wantError(t, err, "has already been used")
+			}
+		})
+	}
+	clients.Wait()
+	c.want("SELECT k, n, bitmap_count(b) FROM dw.t", "a 20 1")
 }
 
 func TestCloseEndsOpenRequests(t *testing.T) {

@@ -102,7 +102,7 @@ func (p *parser) createTable() *createTable {
 			d.hashedBy = tuple(p, p.name)
 		}
 		if p.accept("buckets") && !p.accept("auto") && p.count() == 0 {
-			p.fail(errors.New("Number of hash distribution should be greater than zero."))
+			p.fail(dorisErrorf("Number of hash distribution should be greater than zero."))
 		}
 	}
 	if p.accept("properties") {
@@ -152,16 +152,16 @@ func (d *createTable) run(s *session) (outcome, error) {
 func (d *createTable) schema(v version) (*schema, error) {
 	s := &schema{name: d.name.table, model: d.model, keys: len(d.keys)}
 	if s.keys > len(d.columns) {
-		return nil, errors.New("The number of key columns should be less than the number of columns.")
+		return nil, dorisErrorf("The number of key columns should be less than the number of columns.")
 	}
 	for i, key := range d.keys {
 		if name := d.columns[i].name; !strings.EqualFold(key, name) {
-			return nil, fmt.Errorf("Key columns should be a ordered prefix of the schema. KeyColumns[%d] is %s, but the column there is %s", i, key, name)
+			return nil, dorisErrorf("Key columns should be a ordered prefix of the schema. KeyColumns[%d] is %s, but the column there is %s", i, key, name)
 		}
 	}
 	for i, def := range d.columns {
 		if s.find(def.name) >= 0 {
-			return nil, fmt.Errorf("Duplicate column name '%s'", def.name)
+			return nil, dorisErrorf("Duplicate column name '%s'", def.name)
 		}
 		var err error
 		if i < s.keys {
@@ -182,13 +182,13 @@ func (d *createTable) schema(v version) (*schema, error) {
 func (c *column) checkKey() error {
 	switch {
 	case c.typ.isFloat():
-		return errors.New("Float or double can not used as a key, use decimal instead.")
+		return dorisErrorf("Float or double can not used as a key, use decimal instead.")
 	case c.typ.kind == kindString:
-		return fmt.Errorf("String Type should not be used in key column[%s]", c.name)
+		return dorisErrorf("String Type should not be used in key column[%s]", c.name)
 	case c.typ.isSketch():
-		return fmt.Errorf("Key column can not set complex type:%s", c.name)
+		return dorisErrorf("Key column can not set complex type:%s", c.name)
 	case c.aggregation != "":
-		return fmt.Errorf("Key column %s can not set aggregation type", c.name)
+		return dorisErrorf("Key column %s can not set aggregation type", c.name)
 	}
 	return nil
 }
@@ -218,7 +218,7 @@ func (d *createTable) aggregationOf(c column) (string, error) {
 		fits = c.typ == hllType
 	}
 	if !fits {
-		return "", fmt.Errorf("Aggregate type %s is not compatible with primitive type %s", c.aggregation, c.typ)
+		return "", dorisErrorf("Aggregate type %s is not compatible with primitive type %s", c.aggregation, c.typ)
 	}
 	return c.aggregation, nil
 }
@@ -238,7 +238,7 @@ func (c *columnDefinition) settleNullAndDefault(v version) error {
 		c.fallback = &hll{}
 	case e == nil:
 	case e.value == nil && !c.nullable:
-		return fmt.Errorf("Can not set null default value to non nullable column: %s", c.name)
+		return dorisErrorf("Can not set null default value to non nullable column: %s", c.name)
 	default:
 		var err error
 		c.fallback, err = c.literal(e)
@@ -264,7 +264,7 @@ func (d *createTable) checkDistribution(s *schema) error {
 	positions, err := s.findAll(d.hashedBy)
 	for _, at := range positions {
 		if c := s.columns[at]; at >= s.keys && (s.model != duplicateKeys || c.typ.isSketch()) {
-			return fmt.Errorf("Distribution column[%s] is not key column", c.name)
+			return dorisErrorf("Distribution column[%s] is not key column", c.name)
 		}
 	}
 	return err

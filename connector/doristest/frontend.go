@@ -62,7 +62,7 @@ func (c *Cluster) redirectLoad(w http.ResponseWriter, r *http.Request) {
 	switch policy := strings.ToLower(r.Header.Get("redirect-policy")); {
 	case err != nil:
 	case r.Header.Get("Expect") == "":
-		err = errors.New("There is no 100-continue header")
+		err = dorisErrorf("There is no 100-continue header")
 	case c.version.major >= 4 && (policy == "public" || policy == "private"):
 		err = errors.New(policy + " endpoint is null, please check be " + policy + " endpoint config")
 	default:
@@ -83,7 +83,7 @@ func (c *Cluster) redirect(w http.ResponseWriter, r *http.Request) {
 	w.WriteHeader(http.StatusTemporaryRedirect)
 }
 
-var errNoLabel = errors.New("No label selected")
+var errNoLabel = dorisErrorf("No label selected")
 
 func (c *Cluster) loadState(r *http.Request) (any, error) {
 	label := r.URL.Query().Get("label")

@@ -47,7 +47,11 @@ func decodeHLL(data []byte) (*hll, error) {
 		sound = count <= maxExplicit && len(slices.Compact(h.hashes)) == count
 	case hllSparse:
 		h.registers = make([]byte, registerCount)
-		for body := c.take(3 * c.uint(4)); len(body) > 0 && sound; body = body[3:] {
+		size := 3 * c.uint(4)
+		if size > math.MaxUint32 {
+			return nil, hazard("the HLL's count of registers would overflow Doris's check of its length")
+		}
+		for body := c.take(size); len(body) > 0 && sound; body = body[3:] {
 			index := le.Uint16(body)
 			if sound = index < registerCount && h.registers[index] == 0 && body[2] <= maxRank; sound {
 				h.registers[index] = body[2]

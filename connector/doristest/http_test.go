@@ -53,7 +53,8 @@ func send(method, address, body string, h headers) (reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	return readReply(resp), resp.Body.Close()
+	defer resp.Body.Close()
+	return readReply(resp), nil
 }
 
 func readReply(resp *http.Response) reply {
@@ -101,7 +102,10 @@ func (w wire) exchange(text string) reply {
 }
 
 func (w wire) reply() reply {
-	resp := must(http.ReadResponse(w.in, nil))
+	resp, err := http.ReadResponse(w.in, nil)
+	if err != nil {
+		panic(err)
+	}
 	defer resp.Body.Close()
 	return readReply(resp)
 }
@@ -176,7 +180,8 @@ func TestHeadersAloneFailALoad(t *testing.T) {
 		"columns: n":                         "no default value, column=k",
 		"columns: k,n=m":                     "Unknown column 'm'",
 		"columns: k,b=hll_hash(k)":           "cannot cast hll to bitmap",
-		"columns: k,n=crc32(k)":              "does not support the function crc32",
+		"columns: k" + strings.Repeat(",k=ifnull(k,k)", 60):   "terms",
+		"columns: k,n=crc32(k)":                               "does not support the function crc32",
 		"columns: k,h=ifnull(hll_from_base64(k),hll_empty())": "HLL column must use",
 	} {
 		c := start(t)

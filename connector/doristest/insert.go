@@ -65,9 +65,9 @@ func (in *insert) run(s *session) (outcome, error) {
 	case rowsErr != nil:
 		err = rowsErr
 	case strict && b.filtered > 0:
-		err = fmt.Errorf("Insert has filtered data in strict mode. url: %s", c.keepErrorLog(b))
+		err = dorisErrorf("Insert has filtered data in strict mode. url: %s", c.keepErrorLog(b))
 	case b.filteredOver(ratio):
-		err = fmt.Errorf("Insert has too many filtered data %d/%d. url: %s", b.filtered, b.total(), c.keepErrorLog(b))
+		err = dorisErrorf("Insert has too many filtered data %d/%d. url: %s", b.filtered, b.total(), c.keepErrorLog(b))
 	default:
 		if b.filtered > 0 {
 			c.violations.addf("an INSERT dropped rows with only a warning. %s", strings.TrimSpace(b.errorLog[0]))
@@ -98,7 +98,7 @@ func (in *insert) bind(s *session, table *schema) ([][]source, error) {
 	rows := make([][]source, len(in.rows))
 	for i, row := range in.rows {
 		if len(row) != len(targets) {
-			return nil, errors.New("Column count doesn't match value count")
+			return nil, dorisErrorf("Column count doesn't match value count")
 		}
 		operands, err := scope{session: s}.bindAll(row)
 		if err != nil {

@@ -252,10 +252,7 @@ func (p *parser) predicate() *expr {
 	case "is not null":
 		return call("not", call("<=>", left, nullLiteral()))
 	case "in", "not in":
-		matches := call("or")
-		for _, item := range tuple(p, p.expr) {
-			matches.args = append(matches.args, call("=", left, item))
-		}
+		matches := call("in", append([]*expr{left}, tuple(p, p.expr)...)...)
 		if op == "in" {
 			return matches
 		}

@@ -156,13 +156,13 @@ func (c *partitionClause) bind(s *schema) (p partitioning, err error) {
 func (c *partitionClause) checkColumn(col *column, isKey bool) error {
 	switch t, autoRange := col.typ, c.auto && !c.list; {
 	case !isKey:
-		return fmt.Errorf("The partition column must be a key column: %s", col.name)
+		return dorisErrorf("The partition column must be a key column: %s", col.name)
 	case autoRange != c.truncated || autoRange && !t.isTime():
 		return errors.New("auto range partitions, and only they, take date_trunc of a DATE or DATETIME column")
 	case autoRange && col.nullable:
 		return errors.New("AUTO RANGE PARTITION doesn't support NULL column")
 	case t.bits() == 0 && !t.isTime() && (!c.list || t.size == 0 && t != booleanType || t.kind == kindDecimal):
-		return fmt.Errorf("Column[%s] type[%s] cannot be a partition key", col.name, t)
+		return dorisErrorf("Column[%s] type[%s] cannot be a partition key", col.name, t)
 	}
 	return nil
 }

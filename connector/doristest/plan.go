@@ -14,6 +14,7 @@ import (
 const (
 	maxBody    = 100 << 30
 	maxTimeout = 259200 // seconds
+	maxTerms   = 1000   // in a derived column, with the names that it uses written out
 )
 
 // A loadPlan is what the headers of a Stream Load ask for.
@@ -60,7 +61,7 @@ func (c *Cluster) planLoad(h http.Header, table *schema) (*loadPlan, error) {
 	var invalid error
 	check := func(name string, valid bool) {
 		if !valid && h.Get(name) != "" {
-			invalid = invalidArgument(fmt.Errorf("Invalid %s: %s", name, h.Get(name)))
+			invalid = invalidArgument(dorisErrorf("Invalid %s: %s", name, h.Get(name)))
 		}
 	}
 	flag := func(name string) bool {
@@ -153,15 +154,19 @@ func (p *loadPlan) mapColumns(header string) error {
 	for _, m := range mappings {
 		if m.from == nil {
 			if _, ok := known[strings.ToLower(m.name)]; ok {
-				return fmt.Errorf("Duplicate column: %s", m.name)
+				return dorisErrorf("Duplicate column: %s", m.name)
 			}
 			known[strings.ToLower(m.name)] = source{operand: slot(stringType, p.fields)}
 			p.fields++
 		}
 	}
+	terms, termsOf := 0, map[string]int{}
 	names := scope{&session{cluster: p.batch.cluster}, func(e *expr) (operand, error) {
-		if e.kind != exprColumn {
+		if terms++; e.kind != exprColumn {
 			return operand{}, nil
+		}
+		if terms += termsOf[strings.ToLower(e.name)]; terms > maxTerms {
+			return operand{}, invalidArgument(unsupported("a derived column of more than %d terms", maxTerms))
 		}
 		return known[strings.ToLower(e.name)].operand, nil
 	}}
@@ -174,11 +179,13 @@ func (p *loadPlan) mapColumns(header string) error {
 			return errors.New(strings.ReplaceAll(
 				"HLL column must use hll_hash function, like @=hll_hash(xxx) or @=hll_from_base64(xxx) or @=hll_empty()", "@", m.name))
 		}
+		terms = 0
 		o, err := names.bind(m.from)
 		if err != nil {
 			return err
 		}
-		known[strings.ToLower(m.name)] = source{o, true}
+		name := strings.ToLower(m.name)
+		known[name], termsOf[name] = source{o, true}, terms
 	}
 	for _, c := range table.columns {
 		p.sources = append(p.sources, known[strings.ToLower(c.name)])

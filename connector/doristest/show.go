@@ -58,12 +58,12 @@ func (c *column) shownDefault() any {
 
 // internal returns the type as DESC ALL shows it under InternalType.
 func (t dataType) internal() string {
-	switch {
-	case t.kind == kindDate:
+	switch t.kind {
+	case kindDate:
 		return "datev2"
-	case t.kind == kindDateTime:
+	case kindDateTime:
 		return fmt.Sprintf("datetimev2(%d)", t.scale)
-	case t.kind == kindDecimal:
+	case kindDecimal:
 		return fmt.Sprintf("decimalv3(%d,%d)", t.size, t.scale)
 	}
 	return t.String()

@@ -191,6 +191,7 @@ var queries = map[string]string{
 	"SELECT 1.50, -2, 1e3, NULL = NULL, NULL <=> NULL, ifnull(NULL, 'x'), to_base64('a'), hex('\n') /* */":    "1.50 -2 1000 NULL 1 x YQ== 0A",
 	"SELECT bitmap_count(bitmap_and(to_bitmap(1), to_bitmap(1))), bitmap_count(NULL), length('é')":            "1 0 2",
 	"SELECT bitmap_to_string(bitmap_xor(bitmap_or(u, NULL), bitmap_and_not(u, to_bitmap(1)))) FROM v LIMIT 1": "1",
+	"SELECT " + strings.Repeat("(", 60) + "1" + strings.Repeat(" IN (0, 1))", 60):                             "1",
 
 	"SELECT page, sum(pv) FROM v":                     "error: GROUP BY",
 	"SELECT pv FROM v ORDER BY u":                     "error: specific functions",
@@ -210,6 +211,7 @@ func TestSelect(t *testing.T) {
 	for query, want := range queries {
 		c.want("USE dw; "+query, want)
 	}
+	c.want("SELECT bitmap_to_string(u) FROM dw.v", "1,2|2,3|2,3,4|2") // no query changed what is stored
 	if got := fmt.Sprint(must(c.Query("SELECT `dt`, max( pv ), 1 AS `a b` FROM dw.v GROUP BY dt")).Columns); got != "[dt max( pv ) a b]" {
 		t.Errorf("columns %s", got)
 	}

@@ -53,7 +53,7 @@ func (s *schema) findAll(names []string) ([]int, error) {
 			return nil, unknownColumn(name)
 		}
 		if slices.Contains(positions, at) {
-			return nil, fmt.Errorf("Column '%s' specified twice", name)
+			return nil, dorisErrorf("Column '%s' specified twice", name)
 		}
 		positions = append(positions, at)
 	}
@@ -139,5 +139,5 @@ func (c *Cluster) table(name tableName) (*database, *table, error) {
 	if t := db.tables[name.table]; t != nil {
 		return db, t, nil
 	}
-	return db, nil, fmt.Errorf("Unknown table '%s': Table [%[1]s] does not exist in database [%s]", name.table, name.db)
+	return db, nil, dorisErrorf("Unknown table '%s': Table [%[1]s] does not exist in database [%s]", name.table, name.db)
 }

@@ -90,7 +90,7 @@ func (c *Cluster) begin(load Load) (*txn, error) {
 	}
 	const alphabet = "-_:0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 	if len(load.Label) > maxLabel || !consistsOf(load.Label, alphabet) {
-		return nil, fmt.Errorf(`Label format error. regex: ^[\-_A-Za-z0-9:]{1,%d}$, label: %s`, maxLabel, load.Label)
+		return nil, dorisErrorf(`Label format error. regex: ^[\-_A-Za-z0-9:]{1,%d}$, label: %s`, maxLabel, load.Label)
 	}
 	t := &txn{Load: load, db: db, table: table, began: time.Now()}
 	if last := db.labels[load.Label]; last != nil {
@@ -168,15 +168,15 @@ func (c *Cluster) decide(t *txn, commit bool) error {
 	case commit && t.State == Aborted:
 		return t.abortedError()
 	case commit && t.State == Prepare:
-		return fmt.Errorf("transaction [%d] is prepare, not pre-committed.", t.TxnID)
+		return dorisErrorf("transaction [%d] is prepare, not pre-committed.", t.TxnID)
 	case commit:
-		return fmt.Errorf("transaction [%d] is already %s, not pre-committed.", t.TxnID, strings.ToLower(string(t.State)))
+		return dorisErrorf("transaction [%d] is already %s, not pre-committed.", t.TxnID, strings.ToLower(string(t.State)))
 	case t.live():
 		t.abort("User Abort")
 	case t.State == Aborted:
 		return fmt.Errorf("transaction [%d] is already aborted, abort reason: %s", t.TxnID, t.reason)
 	default:
-		return fmt.Errorf("transaction [%d] is already %s, could not abort.", t.TxnID, t.State)
+		return dorisErrorf("transaction [%d] is already %s, could not abort.", t.TxnID, t.State)
 	}
 	return nil
 }

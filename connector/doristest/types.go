@@ -186,10 +186,10 @@ func (t dataType) fitTime(at time.Time) (out value, exact bool) {
 
 func (t dataType) fitNumber(r *big.Rat) (out value, exact bool) {
 	fitted := r
-	switch {
-	case t.kind == kindBoolean:
+	switch t.kind {
+	case kindBoolean:
 		fitted = truth(r.Sign() != 0)
-	case t.kind == kindDecimal:
+	case kindDecimal:
 		text := r.FloatString(t.scale)
 		if whole, _, _ := strings.Cut(strings.TrimLeft(text, "-0"), "."); len(whole) > t.size-t.scale {
 			return nil, true
