@@ -445,6 +445,17 @@ func murmur3x64DecimalsVector(dst, ints []uint64, sign, seed uint64) (done int) 
 //go:noescape
 func murmur3x64DecimalsAVX512(dst, ints []uint64, sign, seed uint64) (done int)
 
+func snappyVector(dst, src []byte, d, s int, repeats *repeatTable) (written, read int) {
+	switch {
+	case active == AVX512:
+		return snappyAVX512(dst, src, d, s, repeats)
+	}
+	return
+}
+
+//go:noescape
+func snappyAVX512(dst, src []byte, d, s int, repeats *repeatTable) (written, read int)
+
 func sortNetworkVector[T lane](dst, src []T) {
 	switch {
 	case laneBits[T]() == 32 && active == AVX512:

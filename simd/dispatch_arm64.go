@@ -235,6 +235,10 @@ func murmur3x64DecimalsVector(dst, ints []uint64, sign, seed uint64) (done int) 
 	return
 }
 
+func snappyVector(dst, src []byte, d, s int, repeats *repeatTable) (written, read int) {
+	return
+}
+
 func sortNetworkVector[T lane](dst, src []T) {
 }
 

@@ -11,6 +11,8 @@ import (
 	"github.com/anchore/go-lzo"
 	"github.com/klauspost/compress/s2"
 	"github.com/pierrec/lz4/v4"
+
+	"github.com/doris-etl/doris-etl/simd"
 )
 
 // Codec is a compression algorithm with its framing.
@@ -96,8 +98,10 @@ func snappyBlock(dst, src []byte) (int, error) {
 	if n > len(dst) {
 		return 0, errTooLong
 	}
-	_, err = s2.Decode(dst, src)
-	return n, err
+	if !simd.DecodeSnappy(dst[:n], src) {
+		return 0, errors.New("an element reaches outside the block")
+	}
+	return n, nil
 }
 
 func lz4Block(dst, src []byte) (int, error) { return lz4.UncompressBlock(src, dst) }
