@@ -35,6 +35,22 @@ type Field struct {
 	Unreadable string
 }
 
+// TypeName returns the field's type in SQL.
+func (f Field) TypeName() string {
+	name := f.Type.String()
+	if f.Holds != Null {
+		name = Type{Kind: f.Holds}.String()
+	}
+	if f.List {
+		return "ARRAY<" + name + ">"
+	}
+	return name
+}
+
+// SketchesProperty is the key, in the metadata of a Parquet file that we wrote,
+// of a JSON object that maps the names of its sketch columns to "BITMAP" or "HLL".
+const SketchesProperty = "doris-etl.sketches"
+
 // Description is what a person may want to know about a file.
 type Description struct {
 	Format string // with its version

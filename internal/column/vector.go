@@ -1,6 +1,8 @@
 package column
 
 import (
+	"bytes"
+	"cmp"
 	"math"
 	"slices"
 	"unsafe"
@@ -21,6 +23,18 @@ const (
 type Batch struct {
 	Rows    int
 	Columns []*Vector
+}
+
+// RowBytes returns the size of a row of flat vectors, with 8 bytes for each value
+// besides what it holds.
+func (b *Batch) RowBytes(row int) int {
+	size := 8 * len(b.Columns)
+	for _, v := range b.Columns {
+		if len(v.Spans) > 0 {
+			size += int(v.Spans[row].End - v.Spans[row].Start)
+		}
+	}
+	return size
 }
 
 // Span is the place of one value in [Vector.Data].
@@ -113,6 +127,19 @@ func (v *Vector) Unscaled(i int) Int128 {
 		return Int128{Lo: uint64(v.Words[i])}
 	}
 	return Int128Of(v.Words[i])
+}
+
+// Compare orders rows x and y of a flat vector as SQL does, with NULL first.
+func (v *Vector) Compare(x, y int) int {
+	switch {
+	case v.IsNull(x) || v.IsNull(y):
+		return cmp.Compare(BoolWord(v.IsNull(y)), BoolWord(v.IsNull(x)))
+	case v.Type.Kind >= String:
+		return bytes.Compare(v.Bytes(x), v.Bytes(y))
+	case v.Type.IsFloat():
+		return cmp.Compare(v.Float(x), v.Float(y))
+	}
+	return v.Unscaled(x).Compare(v.Unscaled(y))
 }
 
 // AppendWord adds a row.

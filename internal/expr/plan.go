@@ -23,6 +23,8 @@ type Options struct {
 // Plan is a list of columns checked against an input.
 type Plan struct {
 	Outputs []Output
+	// Canonical is the same for lists that differ only in spacing and in case.
+	Canonical string
 	// Keys and Aggregates are the grouping. Without aggregates there is none.
 	Keys       []column.Type
 	Aggregates []Aggregate
@@ -53,14 +55,20 @@ func (p *Plan) Grouped() bool { return len(p.Aggregates) > 0 }
 // Plan checks the columns against schema.
 func (c *Columns) Plan(schema Schema, options Options) (*Plan, error) {
 	b := &binder{schema: schema, options: options, plan: new(Plan), known: map[string]*node{}}
+	if len(c.items) == 0 {
+		return nil, place{}.errorf("the input has no columns")
+	}
+	var canonical strings.Builder
 	names := map[string]bool{}
 	for _, it := range c.items {
 		if names[strings.ToLower(it.name)] {
 			return nil, it.value.errorf("two columns are named %q; rename one, as in other=%s", it.name, quoted(it.value))
 		}
 		names[strings.ToLower(it.name)] = true
+		fmt.Fprintf(&canonical, "%q=%s,", strings.ToLower(it.name), it.value.key())
 		b.plan.Outputs = append(b.plan.Outputs, Output{Name: it.name, Aggregated: holdsAggregate(it.value), skipped: new(atomic.Int64)})
 	}
+	b.plan.Canonical = canonical.String()
 	b.grouped = slices.ContainsFunc(b.plan.Outputs, func(o Output) bool { return o.Aggregated })
 	// Keys first: they come first in a batch, and the other columns may use them.
 	nodes := make([]*node, len(c.items))

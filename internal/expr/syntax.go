@@ -3,17 +3,12 @@
 package expr
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/doris-etl/doris-etl/internal/printable"
 )
-
-// ErrInvalid is wrapped by every error about the text of an expression, as
-// opposed to the data that it meets.
-var ErrInvalid = errors.New("invalid expression")
 
 // Columns is a parsed list of output columns.
 type Columns struct{ items []item }
@@ -61,7 +56,7 @@ type placedError struct {
 	cause error
 }
 
-func (e *placedError) Unwrap() []error { return []error{ErrInvalid, e.cause} }
+func (e *placedError) Unwrap() error { return e.cause }
 
 // Error shows the line, or as much of it as a terminal holds, with a mark under the place.
 func (e *placedError) Error() string {

@@ -123,8 +123,7 @@ func (c *Collector) sortTable() {
 	c.sealed.partition(keys.hasher.hash(keys.columns, keys.len()), c.depth)
 }
 
-// Seal ends the collecting.
-func (c *Collector) Seal() {
+func (c *Collector) seal() {
 	c.stage.flush()
 	c.sortTable()
 }

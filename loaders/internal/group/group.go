@@ -18,12 +18,13 @@
 package group
 
 import (
+	"context"
 	"errors"
-	"sync"
 
 	"github.com/doris-etl/doris-etl/internal/column"
 	"github.com/doris-etl/doris-etl/internal/expr"
 	"github.com/doris-etl/doris-etl/internal/memory"
+	"github.com/doris-etl/doris-etl/internal/parallel"
 )
 
 // Partitions is the number of pieces in which the result is merged.
@@ -39,11 +40,10 @@ type Config struct {
 	TempDir string
 }
 
-// Aggregation is one GROUP BY.
+// Aggregation is one GROUP BY. Its own methods are for one goroutine.
 type Aggregation struct {
-	config Config
-
-	mu         sync.Mutex
+	config     Config
+	spilled    int64 // by collectors that are closed
 	collectors []*Collector
 	mergers    []*Merger
 }
@@ -57,44 +57,39 @@ func (a *Aggregation) Collector() *Collector {
 	if len(a.config.Keys) == 0 {
 		c.table.groupsOf(nil, 1) // without keys there is one group, even of no rows
 	}
-	a.mu.Lock()
-	defer a.mu.Unlock()
 	a.collectors = append(a.collectors, c)
 	return c
 }
 
-// Merger returns a merger for the use of one goroutine. Every collector must be
-// sealed by now.
+// Seal ends the collecting.
+func (a *Aggregation) Seal(ctx context.Context) error {
+	return parallel.Each(ctx, len(a.collectors), len(a.collectors), func(i int) error {
+		a.collectors[i].seal()
+		return nil
+	})
+}
+
+// Merger returns a merger for the use of one goroutine, after [Aggregation.Seal].
 func (a *Aggregation) Merger() *Merger {
-	a.mu.Lock()
-	defer a.mu.Unlock()
 	m := newMerger(&a.config, a.collectors, 1)
 	a.mergers = append(a.mergers, m)
 	return m
 }
 
-// Spilled returns the bytes that went to temporary files.
-func (a *Aggregation) Spilled() (bytes int64) {
-	for _, c := range a.all() {
-		bytes += c.logs.spilled
-	}
-	return bytes
-}
-
 // Close gives back the aggregation's memory and files.
 func (a *Aggregation) Close() (err error) {
-	for _, c := range a.all() {
+	for _, m := range a.mergers {
+		for ; m != nil; m = m.deeper {
+			a.collectors = append(a.collectors, m.into)
+		}
+	}
+	for _, c := range a.collectors {
+		a.spilled += c.logs.spilled
 		err = errors.Join(err, c.close())
 	}
+	a.collectors, a.mergers = nil, nil
 	return err
 }
 
-func (a *Aggregation) all() []*Collector {
-	all := a.collectors[:len(a.collectors):len(a.collectors)]
-	for _, m := range a.mergers {
-		for ; m != nil; m = m.deeper {
-			all = append(all, m.into)
-		}
-	}
-	return all
-}
+// Spilled returns, after Close, the bytes that went to temporary files.
+func (a *Aggregation) Spilled() int64 { return a.spilled }

@@ -1,7 +1,6 @@
 package group
 
 import (
-	"bytes"
 	"cmp"
 	"math/bits"
 	"slices"
@@ -110,7 +109,7 @@ func (b *buckets) outputOrder(keys []*column.Vector, hashes []uint64, depth int)
 	compare := func(x, y uint32) int {
 		order := cmp.Compare(hashes[x], hashes[y])
 		for k := 0; order == 0 && k < len(keys); k++ {
-			order = compareKeys(keys[k], int(x), int(y))
+			order = keys[k].Compare(int(x), int(y))
 		}
 		return order
 	}
@@ -122,16 +121,4 @@ func (b *buckets) outputOrder(keys []*column.Vector, hashes []uint64, depth int)
 		}
 	}
 	return b.rows
-}
-
-func compareKeys(key *column.Vector, x, y int) int {
-	switch {
-	case key.IsNull(x) && !key.IsNull(y):
-		return -1
-	case key.IsNull(y) && !key.IsNull(x):
-		return 1
-	case key.Type.IsBytes():
-		return bytes.Compare(key.Bytes(x), key.Bytes(y))
-	}
-	return cmp.Compare(key.Words[x], key.Words[y])
 }

@@ -99,7 +99,7 @@ func (m *Merger) finishDeeper(ctx context.Context, emit func(*column.Batch) erro
 	if m.deeper == nil {
 		m.deeper = newMerger(m.config, []*Collector{m.into}, m.into.depth+1)
 	}
-	m.into.Seal()
+	m.into.seal()
 	for p := range Partitions {
 		if err := m.deeper.Finish(ctx, p, emit); err != nil {
 			return err

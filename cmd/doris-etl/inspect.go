@@ -1,0 +1,130 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/doris-etl/doris-etl/internal/column"
+	"github.com/doris-etl/doris-etl/internal/printable"
+	"github.com/doris-etl/doris-etl/loaders"
+)
+
+type inspectOptions struct {
+	codecs, json  bool
+	column, value string
+	row           int64
+}
+
+func newInspectCommand() *cobra.Command {
+	var o inspectOptions
+	cmd := &cobra.Command{
+		Use:   "inspect FILE... | FILE --column NAME [--row N] | --value BASE64",
+		Short: "Show how a file is stored, or take a bitmap or an HLL apart",
+		Example: `  doris-etl inspect events/part-0.parquet
+  doris-etl inspect events/part-0.parquet --codecs
+  doris-etl inspect uv.parquet --column users --row 3
+  doris-etl inspect --value AQcAAAA=`,
+		DisableFlagsInUseLine: true,
+		Args: func(cmd *cobra.Command, args []string) error {
+			switch given := cmd.Flags().Changed; {
+			case given("value") == (len(args) > 0):
+				return errors.New("name a file, or give --value")
+			case given("column") && len(args) != 1, given("row") && !given("column"):
+				return errors.New("one value is named by one file, --column and --row")
+			}
+			return nil
+		},
+		RunE: o.run,
+	}
+	flags := cmd.Flags()
+	flags.BoolVar(&o.codecs, "codecs", false, "try each integer pipeline on the first million values of each integer column")
+	flags.StringVar(&o.column, "column", "", "take apart a value of the column with this `name`")
+	flags.Int64Var(&o.row, "row", 1, "the row of that value, counted from 1")
+	flags.StringVar(&o.value, "value", "", "take apart this `base64` text, or standard input if it is -")
+	flags.BoolVar(&o.json, "json", false, "describe files as JSON")
+	cmd.MarkFlagsMutuallyExclusive("codecs", "column", "value")
+	cmd.MarkFlagsMutuallyExclusive("json", "column", "value")
+	return cmd
+}
+
+func (o *inspectOptions) run(cmd *cobra.Command, paths []string) (err error) {
+	out := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
+	value := []byte(o.value)
+	switch {
+	case o.column != "":
+		value, err = loaders.ReadValue(cmd.Context(), paths[0], o.column, o.row)
+	case o.value == "-":
+		value, err = io.ReadAll(io.LimitReader(cmd.InOrStdin(), 2*column.MaxValueBytes-1))
+	case len(paths) > 0:
+		return errors.Join(o.printFiles(out, paths), out.Flush())
+	}
+	if err != nil {
+		return err
+	}
+	return errors.Join(printSketch(out, value), out.Flush())
+}
+
+func (o *inspectOptions) printFiles(w io.Writer, paths []string) error {
+	inspect := loaders.Inspect
+	if o.codecs {
+		inspect = loaders.CompareCodecs
+	}
+	files, err := inspect(paths)
+	if err != nil {
+		return err
+	}
+	if o.json {
+		return printJSON(w, map[string]any{"files": files})
+	}
+	for i, file := range files {
+		if i > 0 {
+			fmt.Fprintln(w)
+		}
+		printFile(w, file)
+		printPipelines(w, file)
+	}
+	return nil
+}
+
+func printFile(w io.Writer, f loaders.FileInfo) {
+	part := "row group"
+	if strings.HasPrefix(f.Format, "ORC") {
+		part = "stripe"
+	}
+	printCells(w, fmt.Sprintf("%s: %s, %s in %s, %s", f.Path, f.Format, counted(f.Rows, "row"), counted(int64(f.Parts), part), size(f.Bytes)))
+	if f.Writer != "" {
+		printCells(w, "written by "+f.Writer)
+	}
+	fmt.Fprintln(w, "\ncolumn\ttype\tstored as\tencodings\tcompression\tsize")
+	for _, c := range f.Columns {
+		if c.Unreadable != "" {
+			c.Type = "unreadable: " + c.Unreadable
+		}
+		printCells(w, c.Name, c.Type, c.StoredAs, strings.Join(c.Encodings, ", "), strings.Join(c.Codecs, ", "), size(c.Bytes))
+	}
+}
+
+func printPipelines(w io.Writer, f loaders.FileInfo) {
+	for _, c := range f.Columns {
+		for i, p := range c.Pipelines {
+			if i == 0 {
+				fmt.Fprintln(w)
+				printCells(w, c.Name, "bits per value", "million values a second")
+				p.Name = "as in the file"
+			}
+			printCells(w, "  "+p.Name, fmt.Sprintf("%14.2f", p.BitsPerValue), fmt.Sprintf("%23.0f", p.ValuesPerSecond/1e6))
+		}
+	}
+}
+
+func printCells(w io.Writer, cells ...string) {
+	for i, cell := range cells {
+		cells[i] = printable.String(cell)
+	}
+	fmt.Fprintln(w, strings.Join(cells, "\t"))
+}

@@ -1,0 +1,78 @@
+// Command doris-etl reads Parquet and ORC files, builds Apache Doris BITMAP and
+// HLL values from them, and writes them to a file or loads them into Doris.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/doris-etl/doris-etl/configs"
+	"github.com/doris-etl/doris-etl/connector"
+	"github.com/doris-etl/doris-etl/internal/printable"
+	"github.com/doris-etl/doris-etl/simd"
+)
+
+// Exit codes.
+const (
+	exitFailed  = 1
+	exitUsage   = 2
+	exitInDoubt = 4
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	os.Exit(run(ctx))
+}
+
+// run runs the command line, and is the one place where errors become messages
+// and exit codes.
+func run(ctx context.Context) int {
+	root, started := newRootCommand(), false
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		if err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups()); err != nil {
+			return err
+		}
+		started = true
+		return configs.Invalid(simd.EnvError())
+	}
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return 0
+	}
+	fmt.Fprintln(os.Stderr, "doris-etl:", printable.Lines(err.Error()))
+	switch {
+	case !started:
+		fmt.Fprintf(os.Stderr, "See '%s --help'.\n", cmd.CommandPath())
+		return exitUsage
+	case errors.Is(err, configs.ErrInvalid):
+		return exitUsage
+	case errors.Is(err, connector.ErrInDoubt):
+		return exitInDoubt
+	}
+	return exitFailed
+}
+
+func newRootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "doris-etl",
+		Short: "Build Apache Doris bitmaps and HLLs from Parquet and ORC, and load them",
+		Long: `doris-etl reads Parquet and ORC files, groups their rows, builds Apache Doris's own
+BITMAP and HLL values, and writes them to a file or loads them into Doris.
+
+Start with: doris-etl demo
+
+Exit codes: 0 done, 1 failed, 2 bad usage or job, 4 a load's outcome is in doubt.`,
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.AddCommand(newDemoCommand(), newBuildCommand(), newLoadCommand(), newInspectCommand(), newVersionCommand())
+	return root
+}

@@ -1,0 +1,58 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/doris-etl/doris-etl/internal/printable"
+	"github.com/doris-etl/doris-etl/loaders"
+)
+
+func printJSON(w io.Writer, value any) error { return json.NewEncoder(w).Encode(value) }
+
+func printSummary(w io.Writer, s *loaders.Summary) {
+	fmt.Fprintf(w, "Read %s from %s (%s) in %.2f s.\n", counted(s.RowsRead, "row"), counted(int64(s.Files), "file"), size(s.InputBytes), s.Seconds)
+	if s.SkippedFiles > 0 {
+		fmt.Fprintf(w, "Skipped %s.\n", counted(int64(s.SkippedFiles), "hidden or empty file"))
+	}
+	for _, t := range s.Targets {
+		printTarget(w, t)
+	}
+}
+
+func printTarget(w io.Writer, t loaders.TargetSummary) {
+	unit := "row"
+	if t.Grouped {
+		unit = "group"
+	}
+	for _, name := range slices.Sorted(maps.Keys(t.SkippedIDs)) {
+		fmt.Fprintf(w, "Skipped %s in %s.\n", counted(t.SkippedIDs[name], "bad id"), printable.String(name))
+	}
+	if t.SpilledBytes > 0 {
+		fmt.Fprintf(w, "Spilled %s to temporary files.\n", size(t.SpilledBytes))
+	}
+	if t.AlreadyLoaded > 0 {
+		fmt.Fprintf(w, "Skipped %s that this job had already loaded (--reload loads them again).\n", counted(t.AlreadyLoaded, unit))
+	}
+	switch rows := counted(t.Rows, unit); {
+	case t.Table != "":
+		via := map[string]string{"stream": "Stream Load", "mysql": "the MySQL protocol"}[t.Via]
+		fmt.Fprintf(w, "Loaded %s (%s) into %s by %s.\n", rows, size(t.Bytes), printable.String(t.Table), via)
+	case t.Output != "":
+		fmt.Fprintf(w, "Wrote %s (%s) to %s.\n", rows, size(t.Bytes), printable.String(t.Output))
+	default:
+		fmt.Fprintf(w, "Showed %s.\n", rows)
+	}
+}
+
+func counted(n int64, noun string) string {
+	return humanize.Comma(n) + " " + english.PluralWord(int(min(n, 2)), noun, "")
+}
+
+func size(bytes int64) string { return humanize.IBytes(uint64(bytes)) }

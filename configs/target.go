@@ -1,0 +1,46 @@
+package configs
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/doris-etl/doris-etl/connector"
+	"github.com/doris-etl/doris-etl/internal/expr"
+)
+
+// Target is one result of a job. It goes to a file, to a table in Doris or, with
+// neither, to a table for people to read.
+type Target struct {
+	// Columns is a list in the column language. If it is empty, every column of
+	// the input passes through.
+	Columns string `mapstructure:"columns"`
+	// Output is a file that ends in .parquet, .csv or .jsonl.
+	Output string `mapstructure:"output"`
+	// Table is a table in Doris, as database.table.
+	Table string `mapstructure:"table"`
+	// Reload loads rows again that the table already has from the same job.
+	Reload bool `mapstructure:"reload"`
+}
+
+func (t *Target) validate() error {
+	var faults []error
+	if t.Columns != "" {
+		_, err := expr.Parse(t.Columns)
+		faults = append(faults, err)
+	}
+	if t.Table != "" {
+		_, err := connector.ParseTableName(t.Table)
+		faults = append(faults, err)
+	}
+	switch extension := strings.ToLower(filepath.Ext(t.Output)); {
+	case t.Output == "":
+	case t.Table != "":
+		faults = append(faults, errors.New("a target has both an output and a table; make it two targets"))
+	case !slices.Contains([]string{".parquet", ".csv", ".jsonl"}, extension):
+		faults = append(faults, fmt.Errorf("the output %q must end in .parquet, .csv or .jsonl", t.Output))
+	}
+	return errors.Join(faults...)
+}

@@ -1,0 +1,196 @@
+package sink
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/doris-etl/doris-etl/internal/column"
+	"github.com/doris-etl/doris-etl/internal/expr"
+	"github.com/doris-etl/doris-etl/internal/printable"
+	"github.com/doris-etl/doris-etl/internal/scratch"
+)
+
+// A table holds so much, to size its columns and to sort. More waits in a file.
+const (
+	heldRows  = 100_000
+	heldBytes = 32 << 20
+	// widestCell keeps one long value from padding every row.
+	widestCell = 80
+)
+
+// Table is a sink that prints rows for a person. It prints nothing before Commit.
+type Table struct {
+	out     io.Writer
+	columns []Column
+	sortBy  []int
+	tempDir string
+
+	held      []*column.Vector // for sketches, their counts
+	heldRows  int
+	heldBytes int
+
+	widths []int
+	lines  *bufio.Writer
+	spool  *os.File
+}
+
+// NewTable returns a table that is sorted by the columns sortBy, unless it is very long.
+func NewTable(out io.Writer, columns []Column, sortBy []int, tempDir string) *Table {
+	t := &Table{out: out, columns: columns, sortBy: sortBy, tempDir: tempDir}
+	for _, c := range columns {
+		t.held = append(t.held, &column.Vector{Type: shownType(c.Type)})
+	}
+	return t
+}
+
+func shownType(t column.Type) column.Type {
+	if t.IsSketch() {
+		return column.Type{Kind: column.Uint64}
+	}
+	return t
+}
+
+// Encoder replaces each sketch by its count.
+func (t *Table) Encoder() Encoder {
+	counts, shown := make([]column.Vector, len(t.columns)), new(column.Batch)
+	return func(b *column.Batch) (*column.Batch, error) {
+		shown.Rows, shown.Columns = b.Rows, append(shown.Columns[:0], b.Columns...)
+		for i, v := range b.Columns {
+			if !v.Type.IsSketch() {
+				continue
+			}
+			shown.Columns[i] = &counts[i]
+			counts[i].Reset(shownType(v.Type))
+			for row := range b.Rows {
+				if v.IsNull(row) {
+					counts[i].AppendNull()
+					continue
+				}
+				count, err := expr.Cardinality(v.Type.Kind, v.Bytes(row))
+				if err != nil {
+					return nil, err
+				}
+				counts[i].AppendWord(int64(count))
+			}
+		}
+		return shown, nil
+	}
+}
+
+// Write implements [Sink].
+func (t *Table) Write(b *column.Batch) (err error) {
+	var piece column.Vector
+	start := 0
+	if t.spool == nil {
+		for ; start < b.Rows && t.heldRows+start < heldRows && t.heldBytes < heldBytes; start++ {
+			t.heldBytes += b.RowBytes(start)
+		}
+		for i, v := range b.Columns {
+			piece.Slice(v, 0, start)
+			t.held[i].Append(&piece)
+		}
+		if t.heldRows += start; start == b.Rows {
+			return nil
+		}
+		if t.spool, err = scratch.Create(t.tempDir); err != nil {
+			return err
+		}
+		t.printHeld(t.spool, nil)
+	}
+	for row := start; row < b.Rows; row++ {
+		t.printRow(t.cells(b.Columns, row))
+	}
+	return t.lines.Flush()
+}
+
+// Commit implements [Sink].
+func (t *Table) Commit() error {
+	if t.spool == nil {
+		t.printHeld(t.out, t.sortBy)
+		return t.lines.Flush()
+	}
+	defer t.Abort()
+	_, seekErr := t.spool.Seek(0, io.SeekStart)
+	_, err := io.Copy(t.out, t.spool)
+	return errors.Join(seekErr, err)
+}
+
+// Abort implements [Sink].
+func (t *Table) Abort() {
+	if t.spool != nil {
+		_ = t.spool.Close()
+	}
+}
+
+func (t *Table) printHeld(w io.Writer, sortBy []int) {
+	order := make([]int, t.heldRows)
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortStableFunc(order, func(x, y int) (order int) {
+		for _, c := range sortBy {
+			order = cmp.Or(order, t.held[c].Compare(x, y))
+		}
+		return order
+	})
+	rows := [][]string{nil}
+	for _, c := range t.columns {
+		rows[0] = append(rows[0], printable.String(c.Name))
+	}
+	for _, row := range order {
+		rows = append(rows, t.cells(t.held, row))
+	}
+	t.widths, t.lines = make([]int, len(t.columns)), bufio.NewWriter(w)
+	for _, cells := range rows {
+		for i, cell := range cells {
+			t.widths[i] = max(t.widths[i], min(printable.Width(cell), widestCell))
+		}
+	}
+	for _, cells := range rows {
+		t.printRow(cells)
+	}
+}
+
+func (t *Table) cells(columns []*column.Vector, row int) []string {
+	cells := make([]string, len(columns))
+	for i, v := range columns {
+		switch kind := t.columns[i].Type.Kind; {
+		case v.IsNull(row):
+			cells[i] = "NULL"
+		case kind == column.Bitmap:
+			cells[i] = fmt.Sprintf("bitmap(%d)", v.Bits()[row])
+		case kind == column.HLL:
+			cells[i] = fmt.Sprintf("hll(%d)", v.Bits()[row])
+		case v.Type.IsText():
+			cells[i] = printable.String(string(v.Bytes(row)))
+		default:
+			cells[i] = string(appendPlain(nil, v, row))
+		}
+	}
+	return cells
+}
+
+func (t *Table) printRow(cells []string) {
+	var line strings.Builder
+	for i, cell := range cells {
+		if i > 0 {
+			line.WriteString("  ")
+		}
+		padding := strings.Repeat(" ", max(t.widths[i]-printable.Width(cell), 0))
+		switch kind := t.held[i].Type.Kind; {
+		case column.Int8 <= kind && kind <= column.Decimal:
+			line.WriteString(padding + cell)
+		case i < len(cells)-1:
+			line.WriteString(cell + padding)
+		default:
+			line.WriteString(cell)
+		}
+	}
+	_, _ = t.lines.WriteString(line.String() + "\n") // Flush reports the error
+}
