@@ -188,6 +188,9 @@ func (b *BitmapBuilder) AppendTo(dst []byte) []byte {
 	if len(b.packed) > 0 {
 		return append(dst, b.packed[0]...)
 	}
+	if value, ok := appendSmall(dst, b.narrow.ids); ok {
+		return value
+	}
 	b.begin(dst)
 	b.window.writeTo(&b.writer)
 	b.writePiles()

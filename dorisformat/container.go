@@ -174,9 +174,11 @@ func widen[T id](dst []T, lows []byte, base T) {
 func (c container) orInto(set *bitset) {
 	switch c.kind {
 	case kindArray:
-		for body := c.body; len(body) >= 2; body = body[2:] {
-			low := le.Uint16(body)
-			set[low/8] |= 1 << (low % 8)
+		// From both ends, for the reason given in setBits.
+		for i, j := 0, len(c.body)-2; i <= j; i, j = i+2, j-2 {
+			front, back := le.Uint16(c.body[i:i+2]), le.Uint16(c.body[j:j+2])
+			set[front/8] |= bitOf[front%8]
+			set[back/8] |= bitOf[back%8]
 		}
 	case kindBitset:
 		opOr.apply(set, (*bitset)(c.body))

@@ -7,6 +7,9 @@
 // [AppendRoaring64] and [ToRoaring64], and their 32-bit siblings, connect values
 // with the Roaring library.
 //
+// Whatever appends to a slice may use all of that slice's spare capacity as
+// working space.
+//
 // Doris has several spellings of one value. This package reads them all and
 // writes one, the canonical form, which depends on the content alone. Unlike
 // Doris it checks every value that it reads, and reports damage with an error
@@ -17,7 +20,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"slices"
 )
 
 // ErrInvalid is wrapped by every error about a damaged value.
@@ -40,9 +42,17 @@ func badHLL(format string, args ...any) error {
 // Every integer in a value is little-endian.
 var le = binary.LittleEndian
 
+// resize gives s the length n. The elements that it gains may hold anything.
+func resize[T any](s []T, n int) []T {
+	if n > cap(s) {
+		s = append(s[:cap(s)], make([]T, n-cap(s))...)
+	}
+	return s[:n]
+}
+
 // extend lengthens s by n elements of any content, and also returns those.
 func extend[T any](s []T, n int) (whole, added []T) {
-	whole = slices.Grow(s, n)[:len(s)+n]
+	whole = resize(s, len(s)+n)
 	return whole, whole[len(s):]
 }
 

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"math"
 	"sync"
+
+	"github.com/doris-etl/doris-etl/simd"
 )
 
 var sketches = sync.Pool{New: func() any { return new(HLL) }}
@@ -51,7 +53,7 @@ func (r *registers) estimate() uint64 {
 		e = raw(float32(zeros))
 	}
 	if e > linearCountingLimit {
-		e = raw(r.harmonicSum())
+		e = raw(simd.HarmonicSum(r[:]))
 	}
 	switch {
 	case e <= linearCountingLimit && zeros > 0:
@@ -74,12 +76,3 @@ const (
 	c2 = float64(1.2940) * float64(1e-7)
 	c1 = float64(5.2921) * float64(1e-3)
 )
-
-// harmonicSum adds 2^-rank over the registers, in order, rounding each time.
-func (r *registers) harmonicSum() float32 {
-	var sum float32
-	for _, rank := range r {
-		sum += math.Float32frombits((127 - uint32(rank)) << 23)
-	}
-	return sum
-}

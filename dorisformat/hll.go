@@ -82,6 +82,9 @@ func (r *registers) raise(index uint64, rank int) { r[index] = byte(max(int(r[in
 
 // settle leaves either registers or at most maxExplicit ascending hashes.
 func (h *HLL) settle() {
+	if len(h.hashes) < 2 {
+		return
+	}
 	var spare [hashBuffer]uint64
 	if h.hashes = simd.SortDistinct(h.hashes, spare[:len(h.hashes)]); len(h.hashes) > maxExplicit {
 		h.makeDense()
@@ -108,7 +111,7 @@ func (h *HLL) Merge(other *HLL) {
 	case other == h:
 	case other.dense:
 		h.makeDense()
-		h.registers.merge(other.registers)
+		simd.RaiseRanks(h.registers[:], other.registers[:])
 	default:
 		h.AddHashes(other.hashes)
 	}
@@ -132,7 +135,7 @@ func (h *HLL) Union(value []byte) error {
 		}
 	case flagFull:
 		h.makeDense()
-		h.registers.merge((*registers)(entries))
+		simd.RaiseRanks(h.registers[:], entries)
 	}
 	return nil
 }
@@ -155,45 +158,20 @@ func (h *HLL) AppendTo(dst []byte) []byte {
 
 func (r *registers) appendTo(dst []byte) []byte {
 	var used [registerCount / 8]byte
-	count := r.markUsed(&used)
+	count := simd.MarkAbove(used[:], r[:], 0)
 	if count > maxSparse {
 		return append(append(dst, flagFull), r[:]...)
 	}
-	var indexes [2*maxSparse + simd.PositionsSlack]byte
-	simd.BitPositions(indexes[:], used[:])
-	dst, out := extend(le.AppendUint32(append(dst, flagSparse), uint32(count)), 3*count)
-	for i := 0; len(out) >= 3; i, out = i+2, out[3:] {
-		index := le.Uint16(indexes[i:]) % registerCount
-		le.PutUint16(out, index)
-		out[2] = r[index]
+	// The indexes wait in the end of dst, and are read before they are overwritten.
+	dst = le.AppendUint32(append(dst, flagSparse), uint32(count))
+	whole, out := extend(dst, 3*count+simd.PositionsSlack)
+	indexes := out[count:]
+	simd.BitPositions(indexes, used[:])
+	for i := range count {
+		index := le.Uint16(indexes[2*i:2*i+2]) % registerCount
+		le.PutUint32(out[3*i:3*i+4], uint32(index)|uint32(r[index])<<16)
 	}
-	return dst
-}
-
-// Ranks are below 128, which leaves the top bit of each byte of a word free to
-// take the result of a comparison.
-const (
-	eachByte = 0x0101010101010101
-	topBits  = 0x80 * eachByte
-)
-
-// markUsed sets a bit for each register that is not 0, and counts them.
-func (r *registers) markUsed(used *[registerCount / 8]byte) int {
-	const gatherTopBits = 0x0002040810204081
-	for i := range used {
-		used[i] = byte((le.Uint64(r[8*i:]) + 0x7f*eachByte) & topBits * gatherTopBits >> 56)
-	}
-	count, _ := simd.CountBits(used[:])
-	return count
-}
-
-func (r *registers) merge(other *registers) {
-	for at := 0; at < registerCount; at += 8 {
-		mine, theirs := le.Uint64(r[at:]), le.Uint64(other[at:])
-		excess := (theirs | topBits) - mine
-		greater := excess & topBits
-		le.PutUint64(r[at:], mine+excess&(greater-greater>>7))
-	}
+	return whole[:len(dst)+3*count]
 }
 
 // checkHLL checks all of a value and returns what follows its flag and count.
@@ -224,39 +202,46 @@ func checkHLL(value []byte) (entries []byte, err error) {
 	case flagSparse:
 		err = checkSparse(entries)
 	case flagFull:
-		err = checkFull((*registers)(entries))
+		err = checkFull(entries)
 	}
 	return entries, err
 }
 
 func checkSparse(entries []byte) error {
-	var seen [registerCount / 8]byte
-	for ; len(entries) >= 3; entries = entries[3:] {
-		index, rank := le.Uint16(entries), entries[2]
+	previous, ascending := -1, true
+	for rest := entries; len(rest) >= 3; rest = rest[3:] {
+		index, rank := int(le.Uint16(rest)), rest[2]
 		switch {
 		case index >= registerCount:
 			return badHLL("there is no register %d", index)
 		case rank > maxRank:
-			return badRank(int(index), rank)
-		case seen[index/8]>>(index%8)&1 != 0:
+			return badRank(index, rank)
+		case index <= previous:
+			ascending = false
+		}
+		previous = index
+	}
+	if ascending {
+		return nil
+	}
+	var seen [registerCount]bool
+	for ; len(entries) > 0; entries = entries[3:] {
+		index := le.Uint16(entries)
+		if seen[index] {
 			return badHLL("register %d is listed twice", index)
 		}
-		seen[index/8] |= 1 << (index % 8)
+		seen[index] = true
 	}
 	return nil
 }
 
-func checkFull(r *registers) error {
-	var tooHigh uint64
-	for at := 0; at < registerCount; at += 8 {
-		word := le.Uint64(r[at:])
-		tooHigh |= word | (word + (0x7f-maxRank)*eachByte)
-	}
-	if tooHigh&topBits == 0 {
+func checkFull(ranks []byte) error {
+	var marks [registerCount / 8]byte
+	if simd.MarkAbove(marks[:], ranks, maxRank) == 0 {
 		return nil
 	}
-	index := slices.IndexFunc(r[:], func(rank byte) bool { return rank > maxRank })
-	return badRank(index, r[index])
+	index := slices.IndexFunc(ranks, func(rank byte) bool { return rank > maxRank })
+	return badRank(index, ranks[index])
 }
 
 func badRank(index int, rank byte) error {

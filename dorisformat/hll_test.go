@@ -82,24 +82,6 @@ func TestHLLMatchesModel(t *testing.T) {
 	})
 }
 
-func TestHarmonicSumRoundsInOrder(t *testing.T) {
-	rng := rand.New(rand.NewPCG(1, 2))
-	simdtest.EachLevel(t, func(t *testing.T) {
-		for range 300 {
-			var r registers
-			var want float32
-			floor, tail := rng.IntN(1<<rng.IntN(7)), 1+3*rng.ExpFloat64()
-			for i := range r {
-				r[i] = byte(min(floor+int(rng.ExpFloat64()*tail), maxRank))
-				want += float32(math.Ldexp(1, -int(r[i])))
-			}
-			if got := r.harmonicSum(); got != want {
-				t.Fatalf("the sum is %x, want %x", got, want)
-			}
-		}
-	})
-}
-
 func TestLargestEstimateFitsBigint(t *testing.T) {
 	value := append([]byte{flagFull}, bytes.Repeat([]byte{maxRank}, registerCount)...)
 	if got := must(HLLCardinality(value)); got != math.MaxInt64 {

@@ -48,7 +48,7 @@ func (p *pile[T]) tend(w *window, limit int) {
 // sort leaves the ids distinct and ascending.
 func (p *pile[T]) sort() {
 	if p.distinct < len(p.ids) {
-		p.spare, _ = extend(p.spare[:0], len(p.ids))
+		p.spare = resize(p.spare, len(p.ids))
 		p.ids = simd.SortDistinct(p.ids, p.spare)
 		p.distinct = len(p.ids)
 	}

@@ -1,6 +1,6 @@
 package dorisformat
 
-import "crypto/subtle"
+import "github.com/doris-etl/doris-etl/simd"
 
 // AppendBitmapAnd appends the canonical value with the members that are in both
 // a and b, like bitmap_and. In this and the other set operations, dst must not
@@ -54,22 +54,7 @@ func (op setOp) appendResult(dst, left, right []byte) ([]byte, error) {
 
 // apply leaves the result in left.
 func (op setOp) apply(left, right *bitset) {
-	if op == opXor {
-		subtle.XORBytes(left[:], left[:], right[:])
-		return
-	}
-	for at := 0; at < bitsetBytes; at += 8 {
-		l, r := le.Uint64(left[at:]), le.Uint64(right[at:])
-		switch op {
-		case opAnd:
-			l &= r
-		case opOr:
-			l |= r
-		default:
-			l &^= r
-		}
-		le.PutUint64(left[at:], l)
-	}
+	simd.CombineBits(left[:], right[:], op&leftOnly != 0, op&rightOnly != 0, op&inBoth != 0)
 }
 
 // A combiner is the working memory of the set operations.

@@ -9,8 +9,8 @@ type window struct {
 }
 
 // idsPerKey is the price of widening a window by one key. It keeps the window
-// within 16 bytes an id, and is about where reading it costs as much as a sort.
-const idsPerKey = bitsetBytes / 16
+// within 8 bytes an id, and is about where reading it costs as much as a sort.
+const idsPerKey = bitsetBytes / 8
 
 func (w *window) reset() { w.bits, w.credit = w.bits[:0], 0 }
 
@@ -57,10 +57,24 @@ func (w *window) cover(minKey, maxKey uint64, ids int) bool {
 // setBits adds ids that the window covers.
 func setBits[T id](w *window, ids []T) {
 	bits, base := w.bits, T(w.firstKey<<16)
-	for _, id := range ids {
-		bits[(id-base)/8] |= 1 << (id % 8)
+	set := func(id T) { bits[(id-base)/8] |= bitOf[id%8] }
+	// Ascending ids keep changing the same byte, each waiting for the last.
+	// Taking them from four places in turn lets the changes overlap.
+	n := len(ids) / 4
+	a, b, c, d := ids[:n], ids[n:][:n], ids[2*n:][:n], ids[3*n:][:n]
+	for i := range a {
+		set(a[i])
+		set(b[i])
+		set(c[i])
+		set(d[i])
+	}
+	for _, id := range ids[4*n:] {
+		set(id)
 	}
 }
+
+// bitOf saves a shift by a variable, which is slow on baseline amd64.
+var bitOf = [8]byte{1, 2, 4, 8, 16, 32, 64, 128}
 
 func (w *window) writeTo(out *writer) {
 	for i := range w.keys() {

@@ -2,6 +2,7 @@ package simd
 
 import (
 	"encoding/binary"
+	"math"
 	"math/bits"
 )
 
@@ -74,4 +75,42 @@ func CountRuns(array []byte) (runs int, ascending bool) {
 		previous = v
 	}
 	return 1 + gaps, descents == 0
+}
+
+// CombineBits sets each bit of the bitset dst by where it is set: the arguments
+// give the result for dst alone, for src alone and for both.
+func CombineBits(dst, src []byte, dstAlone, srcAlone, both bool) {
+	dst = dst[:len(src):len(dst)]
+	ofDst, ofSrc := pick[uint64](dstAlone, math.MaxUint64, 0), pick[uint64](srcAlone, math.MaxUint64, 0)
+	ofBoth := ofDst ^ ofSrc ^ pick[uint64](both, math.MaxUint64, 0)
+	for at := combineBitsVector(dst, src, ofDst, ofSrc, ofBoth); at < len(src); at += 8 {
+		d, s := binary.LittleEndian.Uint64(dst[at:]), binary.LittleEndian.Uint64(src[at:])
+		binary.LittleEndian.PutUint64(dst[at:], d&ofDst^s&ofSrc^d&s&ofBoth)
+	}
+}
+
+// SplitSorted cuts ascending values into arrays, one for each key: all but the
+// low 16 bits of a value. The arrays go one after another into lows. For each of
+// the n keys, keys gets the key, and starts the offset of its array plus first.
+// All three need room for every value. triple reports whether some value is two
+// more than the one two before it.
+func SplitSorted[T uint32 | uint64](lows []byte, keys []uint64, starts []uint32, sorted []T, first uint32) (n int, triple bool) {
+	if len(sorted) == 0 {
+		return 0, false
+	}
+	lows, keys, starts = lows[:2*len(sorted):len(lows)], keys[:len(sorted):len(keys)], starts[:len(sorted):len(starts)]
+	if done, n, triples := splitSortedVector(lows, keys, starts, sorted, first); done > 0 {
+		return n, triples > 0
+	}
+	previous := ^sorted[0]
+	for i, v := range sorted {
+		binary.LittleEndian.PutUint16(lows[2*i:2*i+2], uint16(v))
+		keys[n], starts[n] = uint64(v>>16), first+uint32(2*i)
+		n += pick(v^previous > math.MaxUint16, 1, 0)
+		previous = v
+	}
+	for i := 2; i < len(sorted) && !triple; i++ {
+		triple = sorted[i]-sorted[i-2] == 2
+	}
+	return n, triple
 }

@@ -5,6 +5,334 @@
 #include "go_asm.h"
 #include "textflag.h"
 
+// func combineBitsAVX512(dst []byte, src []byte, ofDst uint64, ofSrc uint64, ofBoth uint64) (done int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·combineBitsAVX512(SB), NOSPLIT, $0-80
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         src_base+24(FP), CX
+	MOVQ         src_len+32(FP), DX
+	MOVQ         ofDst+48(FP), BX
+	VMOVQ        BX, X0
+	VPBROADCASTB X0, Z0
+	MOVQ         ofSrc+56(FP), BX
+	VMOVQ        BX, X1
+	VPBROADCASTB X1, Z1
+	MOVQ         ofBoth+64(FP), BX
+	VMOVQ        BX, X2
+	VPBROADCASTB X2, Z2
+	CMPQ         DX, $+64
+	JLT          end2
+
+loop1:
+	VMOVDQU64 (AX), Z3
+	VMOVDQU64 (CX), Z4
+	VPANDQ    Z2, Z4, Z5
+	VPXORQ    Z5, Z0, Z5
+	VPANDQ    Z5, Z3, Z3
+	VPANDQ    Z1, Z4, Z4
+	VPXORQ    Z4, Z3, Z3
+	VMOVDQU64 Z3, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	ADDQ      $-64, DX
+	CMPQ      DX, $+64
+	JGE       loop1
+
+end2:
+	MOVQ src_len+32(FP), AX
+	SUBQ DX, AX
+	MOVQ AX, done+72(FP)
+	VZEROUPPER
+	RET
+
+// func combineBitsAVX2(dst []byte, src []byte, ofDst uint64, ofSrc uint64, ofBoth uint64) (done int)
+// Requires: AVX, AVX2
+TEXT ·combineBitsAVX2(SB), NOSPLIT, $0-80
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         src_base+24(FP), CX
+	MOVQ         src_len+32(FP), DX
+	MOVQ         ofDst+48(FP), BX
+	VMOVQ        BX, X0
+	VPBROADCASTB X0, Y0
+	MOVQ         ofSrc+56(FP), BX
+	VMOVQ        BX, X1
+	VPBROADCASTB X1, Y1
+	MOVQ         ofBoth+64(FP), BX
+	VMOVQ        BX, X2
+	VPBROADCASTB X2, Y2
+	CMPQ         DX, $+64
+	JLT          end2
+
+loop1:
+	VMOVDQU (AX), Y3
+	VMOVDQU (CX), Y4
+	VPAND   Y2, Y4, Y5
+	VPXOR   Y5, Y0, Y5
+	VPAND   Y5, Y3, Y3
+	VPAND   Y1, Y4, Y4
+	VPXOR   Y4, Y3, Y3
+	VMOVDQU Y3, (AX)
+	VMOVDQU 32(AX), Y3
+	VMOVDQU 32(CX), Y4
+	VPAND   Y2, Y4, Y5
+	VPXOR   Y5, Y0, Y5
+	VPAND   Y5, Y3, Y3
+	VPAND   Y1, Y4, Y4
+	VPXOR   Y4, Y3, Y3
+	VMOVDQU Y3, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     loop1
+
+end2:
+	MOVQ src_len+32(FP), AX
+	SUBQ DX, AX
+	MOVQ AX, done+72(FP)
+	VZEROUPPER
+	RET
+
+// func splitSorted32AVX512(lows []byte, keys []uint64, starts []uint32, sorted []uint32, first uint32) (done int, n int, triples int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2, POPCNT
+TEXT ·splitSorted32AVX512(SB), NOSPLIT, $0-128
+	MOVQ         lows_base+0(FP), AX
+	MOVQ         keys_base+24(FP), CX
+	MOVQ         starts_base+48(FP), DX
+	MOVQ         sorted_base+72(FP), BX
+	MOVQ         $+0, SI
+	MOVQ         $+0, DI
+	KMOVQ        DI, K1
+	MOVQ         $+2, DI
+	VMOVQ        DI, X0
+	VPBROADCASTD X0, Z0
+	MOVQ         $+65535, DI
+	VMOVQ        DI, X1
+	VPBROADCASTD X1, Z1
+	MOVQ         $+32, DI
+	VMOVQ        DI, X2
+	VPBROADCASTD X2, Z2
+	MOVL         first+96(FP), DI
+	VMOVQ        DI, X3
+	VPBROADCASTD X3, Z3
+	VMOVDQU64    numbersOf32In64<>+0(SB), Z4
+	VPSLLD       $0x01, Z4, Z4
+	VPADDD       Z4, Z3, Z3
+	VPBROADCASTD (BX), Z4
+	MOVQ         $+1073741824, DI
+	VMOVQ        DI, X5
+	VPBROADCASTD X5, Z5
+	VPXORQ       Z5, Z4, Z4
+	MOVQ         sorted_len+80(FP), DI
+	CMPQ         DI, $+16
+	JLT          end2
+
+loop1:
+	VMOVDQU64     (BX), Z5
+	VPMOVDW       Z5, (AX)
+	VALIGND       $0x0e, Z4, Z5, Z6
+	VPSUBD        Z6, Z5, Z6
+	VPCMPUD       $0x00, Z0, Z6, K2
+	KORW          K2, K1, K1
+	VALIGND       $0x0f, Z4, Z5, Z4
+	VPXORQ        Z4, Z5, Z4
+	VPCMPUD       $0x06, Z1, Z4, K2
+	VPSRLD        $0x10, Z5, Z4
+	VMOVDQU64     Z5, Z6
+	VPCOMPRESSD   Z4, K2, Z6
+	VMOVDQU64     Z5, Z4
+	VPCOMPRESSD   Z3, K2, Z4
+	VEXTRACTI64X4 $0x01, Z6, Y7
+	VPMOVZXDQ     Y6, Z6
+	VMOVDQU64     Z6, (CX)(SI*8)
+	VPMOVZXDQ     Y7, Z6
+	VMOVDQU64     Z6, 64(CX)(SI*8)
+	VMOVDQU64     Z4, (DX)(SI*4)
+	KMOVQ         K2, R8
+	POPCNTQ       R8, R8
+	ADDQ          R8, SI
+	ADDQ          $+32, AX
+	VPADDD        Z2, Z3, Z3
+	VMOVDQU64     Z5, Z4
+	ADDQ          $+64, BX
+	ADDQ          $-16, DI
+	CMPQ          DI, $+16
+	JGE           loop1
+
+end2:
+	CMPQ          DI, $+1
+	JLT           end3
+	MOVQ          $-1, R8
+	BZHIQ         DI, R8, R8
+	KMOVQ         R8, K2
+	VMOVDQU32.Z   (BX), K2, Z5
+	VPMOVDW       Z5, K2, (AX)
+	VALIGND       $0x0e, Z4, Z5, Z6
+	VPSUBD        Z6, Z5, Z6
+	VPCMPUD       $0x00, Z0, Z6, K3
+	KANDQ         K2, K3, K3
+	KORW          K3, K1, K1
+	VALIGND       $0x0f, Z4, Z5, Z0
+	VPXORQ        Z0, Z5, Z0
+	VPCMPUD       $0x06, Z1, Z0, K3
+	KANDQ         K2, K3, K3
+	VPSRLD        $0x10, Z5, Z0
+	VMOVDQU64     Z5, Z1
+	VPCOMPRESSD   Z0, K3, Z1
+	VMOVDQU64     Z5, Z0
+	VPCOMPRESSD   Z3, K3, Z0
+	VEXTRACTI64X4 $0x01, Z1, Y4
+	VPMOVZXDQ     Y1, Z1
+	KSHIFTRW      $0x00, K2, K4
+	VMOVDQU64     Z1, K4, (CX)(SI*8)
+	VPMOVZXDQ     Y4, Z1
+	KSHIFTRW      $0x08, K2, K4
+	VMOVDQU64     Z1, K4, 64(CX)(SI*8)
+	VMOVDQU32     Z0, K2, (DX)(SI*4)
+	KMOVQ         K3, CX
+	POPCNTQ       CX, CX
+	ADDQ          CX, SI
+	ADDQ          $+32, AX
+	VPADDD        Z2, Z3, Z0
+	VMOVDQU64     Z0, Z3
+	VMOVDQU64     Z5, Z4
+	XORL          DI, DI
+
+end3:
+	MOVQ    sorted_len+80(FP), AX
+	MOVQ    AX, done+104(FP)
+	MOVQ    SI, n+112(FP)
+	KMOVQ   K1, AX
+	POPCNTQ AX, AX
+	MOVQ    AX, triples+120(FP)
+	VZEROUPPER
+	RET
+
+DATA numbersOf32In64<>+0(SB)/8, $0x0000000100000000
+DATA numbersOf32In64<>+8(SB)/8, $0x0000000300000002
+DATA numbersOf32In64<>+16(SB)/8, $0x0000000500000004
+DATA numbersOf32In64<>+24(SB)/8, $0x0000000700000006
+DATA numbersOf32In64<>+32(SB)/8, $0x0000000900000008
+DATA numbersOf32In64<>+40(SB)/8, $0x0000000b0000000a
+DATA numbersOf32In64<>+48(SB)/8, $0x0000000d0000000c
+DATA numbersOf32In64<>+56(SB)/8, $0x0000000f0000000e
+GLOBL numbersOf32In64<>(SB), RODATA|NOPTR, $64
+
+// func splitSorted64AVX512(lows []byte, keys []uint64, starts []uint32, sorted []uint64, first uint32) (done int, n int, triples int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2, POPCNT
+TEXT ·splitSorted64AVX512(SB), NOSPLIT, $0-128
+	MOVQ         lows_base+0(FP), AX
+	MOVQ         keys_base+24(FP), CX
+	MOVQ         starts_base+48(FP), DX
+	MOVQ         sorted_base+72(FP), BX
+	MOVQ         $+0, SI
+	MOVQ         $+0, DI
+	KMOVQ        DI, K1
+	MOVQ         $+2, DI
+	VMOVQ        DI, X0
+	VPBROADCASTQ X0, Z0
+	MOVQ         $+65535, DI
+	VMOVQ        DI, X1
+	VPBROADCASTQ X1, Z1
+	MOVQ         $+16, DI
+	VMOVQ        DI, X2
+	VPBROADCASTQ X2, Z2
+	MOVL         first+96(FP), DI
+	VMOVQ        DI, X3
+	VPBROADCASTQ X3, Z3
+	VMOVDQU64    numbersOf64In64<>+0(SB), Z4
+	VPSLLQ       $0x01, Z4, Z4
+	VPADDQ       Z4, Z3, Z3
+	VPBROADCASTQ (BX), Z4
+	MOVQ         $+1073741824, DI
+	VMOVQ        DI, X5
+	VPBROADCASTQ X5, Z5
+	VPXORQ       Z5, Z4, Z4
+	MOVQ         sorted_len+80(FP), DI
+	CMPQ         DI, $+8
+	JLT          end2
+
+loop1:
+	VMOVDQU64   (BX), Z5
+	VPMOVQW     Z5, (AX)
+	VALIGND     $0x0c, Z4, Z5, Z6
+	VPSUBQ      Z6, Z5, Z6
+	VPCMPUQ     $0x00, Z0, Z6, K2
+	KORW        K2, K1, K1
+	VALIGND     $0x0e, Z4, Z5, Z4
+	VPXORQ      Z4, Z5, Z4
+	VPCMPUQ     $0x06, Z1, Z4, K2
+	VPSRLQ      $0x10, Z5, Z4
+	VMOVDQU64   Z5, Z6
+	VPCOMPRESSQ Z4, K2, Z6
+	VMOVDQU64   Z5, Z4
+	VPCOMPRESSQ Z3, K2, Z4
+	VMOVDQU64   Z6, (CX)(SI*8)
+	VPMOVQD     Z4, (DX)(SI*4)
+	KMOVQ       K2, R8
+	POPCNTQ     R8, R8
+	ADDQ        R8, SI
+	ADDQ        $+16, AX
+	VPADDQ      Z2, Z3, Z3
+	VMOVDQU64   Z5, Z4
+	ADDQ        $+64, BX
+	ADDQ        $-8, DI
+	CMPQ        DI, $+8
+	JGE         loop1
+
+end2:
+	CMPQ        DI, $+1
+	JLT         end3
+	MOVQ        $-1, R8
+	BZHIQ       DI, R8, R8
+	KMOVQ       R8, K2
+	VMOVDQU64.Z (BX), K2, Z5
+	VPMOVQW     Z5, K2, (AX)
+	VALIGND     $0x0c, Z4, Z5, Z6
+	VPSUBQ      Z6, Z5, Z6
+	VPCMPUQ     $0x00, Z0, Z6, K3
+	KANDQ       K2, K3, K3
+	KORW        K3, K1, K1
+	VALIGND     $0x0e, Z4, Z5, Z0
+	VPXORQ      Z0, Z5, Z0
+	VPCMPUQ     $0x06, Z1, Z0, K3
+	KANDQ       K2, K3, K3
+	VPSRLQ      $0x10, Z5, Z0
+	VMOVDQU64   Z5, Z1
+	VPCOMPRESSQ Z0, K3, Z1
+	VMOVDQU64   Z5, Z0
+	VPCOMPRESSQ Z3, K3, Z0
+	VMOVDQU64   Z1, K2, (CX)(SI*8)
+	VPMOVQD     Z0, K2, (DX)(SI*4)
+	KMOVQ       K3, CX
+	POPCNTQ     CX, CX
+	ADDQ        CX, SI
+	ADDQ        $+16, AX
+	VPADDQ      Z2, Z3, Z0
+	VMOVDQU64   Z0, Z3
+	VMOVDQU64   Z5, Z4
+	XORL        DI, DI
+
+end3:
+	MOVQ    sorted_len+80(FP), AX
+	MOVQ    AX, done+104(FP)
+	MOVQ    SI, n+112(FP)
+	KMOVQ   K1, AX
+	POPCNTQ AX, AX
+	MOVQ    AX, triples+120(FP)
+	VZEROUPPER
+	RET
+
+DATA numbersOf64In64<>+0(SB)/8, $0x0000000000000000
+DATA numbersOf64In64<>+8(SB)/8, $0x0000000000000001
+DATA numbersOf64In64<>+16(SB)/8, $0x0000000000000002
+DATA numbersOf64In64<>+24(SB)/8, $0x0000000000000003
+DATA numbersOf64In64<>+32(SB)/8, $0x0000000000000004
+DATA numbersOf64In64<>+40(SB)/8, $0x0000000000000005
+DATA numbersOf64In64<>+48(SB)/8, $0x0000000000000006
+DATA numbersOf64In64<>+56(SB)/8, $0x0000000000000007
+GLOBL numbersOf64In64<>(SB), RODATA|NOPTR, $64
+
 // func countBitsAVX512(bitset []byte) (done int, ones int, runs int)
 // Requires: AVX, AVX512F, AVX512VBMI2, AVX512VPOPCNTDQ
 TEXT ·countBitsAVX512(SB), NOSPLIT, $0-48
@@ -55,7 +383,7 @@ end2:
 	RET
 
 // func bitPositionsAVX512(array []byte, bitset []byte) (done int, size int)
-// Requires: AVX, AVX512BW, AVX512F, AVX512VBMI2, POPCNT
+// Requires: AVX, AVX512BW, AVX512F, AVX512VBMI2, AVX512VL, POPCNT
 TEXT ·bitPositionsAVX512(SB), NOSPLIT, $0-64
 	MOVQ         array_base+0(FP), AX
 	MOVQ         bitset_base+24(FP), CX
@@ -73,15 +401,16 @@ TEXT ·bitPositionsAVX512(SB), NOSPLIT, $0-64
 	JLT          end2
 
 loop1:
-	VMOVDQU64     Z0, Z3
 	KMOVQ         (CX), K1
 	POPCNTQ       (CX), SI
+	VMOVDQU64     Z0, Z3
 	VPCOMPRESSB   Z0, K1, Z3
 	VPMOVZXBW     Y3, Z4
 	VPORQ         Z1, Z4, Z4
-	VMOVDQU64     Z4, (AX)
-	CMPQ          SI, $+33
+	VMOVDQU64     X4, (AX)
+	CMPQ          SI, $+9
 	JLT           few3
+	VMOVDQU64     Z4, (AX)
 	VEXTRACTI64X4 $0x01, Z3, Y3
 	VPMOVZXBW     Y3, Z3
 	VPORQ         Z1, Z3, Z3
@@ -159,7 +488,7 @@ end2:
 	VMOVDQU16.Z 2(AX), K2, Z2
 	VPSUBUSW    Z1, Z2, Z1
 	VPCMPUW     $0x01, Z0, Z1, K3
-	KANDD       K2, K3, K3
+	KANDQ       K2, K3, K3
 	KORD        K3, K1, K1
 	VPCMPUW     $0x06, Z0, Z1, K2
 	KMOVQ       K2, AX

@@ -58,6 +58,38 @@ func pack32AVX2(dst []byte, src []uint32, l *layout, base uint32) (done int)
 //go:noescape
 func pack64AVX2(dst []byte, src []uint64, l *layout, base uint64) (done int)
 
+func combineBitsVector(dst, src []byte, ofDst, ofSrc, ofBoth uint64) (done int) {
+	switch {
+	case active == AVX512:
+		return combineBitsAVX512(dst, src, ofDst, ofSrc, ofBoth)
+	case active == AVX2:
+		return combineBitsAVX2(dst, src, ofDst, ofSrc, ofBoth)
+	}
+	return
+}
+
+//go:noescape
+func combineBitsAVX512(dst, src []byte, ofDst, ofSrc, ofBoth uint64) (done int)
+
+//go:noescape
+func combineBitsAVX2(dst, src []byte, ofDst, ofSrc, ofBoth uint64) (done int)
+
+func splitSortedVector[T lane](lows []byte, keys []uint64, starts []uint32, sorted []T, first uint32) (done, n, triples int) {
+	switch {
+	case laneBits[T]() == 32 && active == AVX512:
+		return splitSorted32AVX512(lows, keys, starts, view[uint32](sorted), first)
+	case laneBits[T]() == 64 && active == AVX512:
+		return splitSorted64AVX512(lows, keys, starts, view[uint64](sorted), first)
+	}
+	return
+}
+
+//go:noescape
+func splitSorted32AVX512(lows []byte, keys []uint64, starts []uint32, sorted []uint32, first uint32) (done, n, triples int)
+
+//go:noescape
+func splitSorted64AVX512(lows []byte, keys []uint64, starts []uint32, sorted []uint64, first uint32) (done, n, triples int)
+
 func countBitsVector(bitset []byte) (done, ones, runs int) {
 	switch {
 	case active == AVX512:
@@ -90,6 +122,22 @@ func compareNeighboursVector(array []byte) (done, gaps, descents int) {
 
 //go:noescape
 func compareNeighboursAVX512(array []byte) (done, gaps, descents int)
+
+func putSmallBucketsVector[T lane](dst []byte, sorted []T) (done, buckets, size int) {
+	switch {
+	case laneBits[T]() == 32 && active == AVX512:
+		return putSmallBuckets32AVX512(dst, view[uint32](sorted))
+	case laneBits[T]() == 64 && active == AVX512:
+		return putSmallBuckets64AVX512(dst, view[uint64](sorted))
+	}
+	return
+}
+
+//go:noescape
+func putSmallBuckets32AVX512(dst []byte, sorted []uint32) (done, buckets, size int)
+
+//go:noescape
+func putSmallBuckets64AVX512(dst []byte, sorted []uint64) (done, buckets, size int)
 
 func prefixSumVector[T lane](values []T, prev T) (done int) {
 	switch {
@@ -444,6 +492,49 @@ func murmur3x64DecimalsVector(dst, ints []uint64, sign, seed uint64) (done int) 
 
 //go:noescape
 func murmur3x64DecimalsAVX512(dst, ints []uint64, sign, seed uint64) (done int)
+
+func raiseRanksVector(dst, src []byte) (done int) {
+	switch {
+	case active == AVX512:
+		return raiseRanksAVX512(dst, src)
+	case active == AVX2:
+		return raiseRanksAVX2(dst, src)
+	}
+	return
+}
+
+//go:noescape
+func raiseRanksAVX512(dst, src []byte) (done int)
+
+//go:noescape
+func raiseRanksAVX2(dst, src []byte) (done int)
+
+func markAboveVector(bitset, ranks []byte, limit uint8) (done int) {
+	switch {
+	case active == AVX512:
+		return markAboveAVX512(bitset, ranks, limit)
+	case active == AVX2:
+		return markAboveAVX2(bitset, ranks, limit)
+	}
+	return
+}
+
+//go:noescape
+func markAboveAVX512(bitset, ranks []byte, limit uint8) (done int)
+
+//go:noescape
+func markAboveAVX2(bitset, ranks []byte, limit uint8) (done int)
+
+func sumExactlyVector(ranks []byte, start uint32) (done int, sum uint64) {
+	switch {
+	case active == AVX512:
+		return sumExactlyAVX512(ranks, start)
+	}
+	return
+}
+
+//go:noescape
+func sumExactlyAVX512(ranks []byte, start uint32) (done int, sum uint64)
 
 func snappyVector(dst, src []byte, d, s int, repeats *repeatTable) (written, read int) {
 	switch {

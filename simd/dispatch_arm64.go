@@ -38,6 +38,21 @@ func pack32NEON(dst []byte, src []uint32, l *layout, base uint32) (done int)
 //go:noescape
 func pack64NEON(dst []byte, src []uint64, l *layout, base uint64) (done int)
 
+func combineBitsVector(dst, src []byte, ofDst, ofSrc, ofBoth uint64) (done int) {
+	switch {
+	case active == NEON:
+		return combineBitsNEON(dst, src, ofDst, ofSrc, ofBoth)
+	}
+	return
+}
+
+//go:noescape
+func combineBitsNEON(dst, src []byte, ofDst, ofSrc, ofBoth uint64) (done int)
+
+func splitSortedVector[T lane](lows []byte, keys []uint64, starts []uint32, sorted []T, first uint32) (done, n, triples int) {
+	return
+}
+
 func countBitsVector(bitset []byte) (done, ones, runs int) {
 	return
 }
@@ -47,6 +62,10 @@ func bitPositionsVector(array, bitset []byte) (done, size int) {
 }
 
 func compareNeighboursVector(array []byte) (done, gaps, descents int) {
+	return
+}
+
+func putSmallBucketsVector[T lane](dst []byte, sorted []T) (done, buckets, size int) {
 	return
 }
 
@@ -232,6 +251,18 @@ func murmur3x64StringsVector(dst []uint64, data []byte, spans *span, seed uint64
 }
 
 func murmur3x64DecimalsVector(dst, ints []uint64, sign, seed uint64) (done int) {
+	return
+}
+
+func raiseRanksVector(dst, src []byte) (done int) {
+	return
+}
+
+func markAboveVector(bitset, ranks []byte, limit uint8) (done int) {
+	return
+}
+
+func sumExactlyVector(ranks []byte, start uint32) (done int, sum uint64) {
 	return
 }
 

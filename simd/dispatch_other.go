@@ -14,6 +14,14 @@ func packVector[T lane](dst []byte, src []T, l *layout, base T) (done int) {
 	return
 }
 
+func combineBitsVector(dst, src []byte, ofDst, ofSrc, ofBoth uint64) (done int) {
+	return
+}
+
+func splitSortedVector[T lane](lows []byte, keys []uint64, starts []uint32, sorted []T, first uint32) (done, n, triples int) {
+	return
+}
+
 func countBitsVector(bitset []byte) (done, ones, runs int) {
 	return
 }
@@ -23,6 +31,10 @@ func bitPositionsVector(array, bitset []byte) (done, size int) {
 }
 
 func compareNeighboursVector(array []byte) (done, gaps, descents int) {
+	return
+}
+
+func putSmallBucketsVector[T lane](dst []byte, sorted []T) (done, buckets, size int) {
 	return
 }
 
@@ -85,6 +97,18 @@ func murmur3x64StringsVector(dst []uint64, data []byte, spans *span, seed uint64
 }
 
 func murmur3x64DecimalsVector(dst, ints []uint64, sign, seed uint64) (done int) {
+	return
+}
+
+func raiseRanksVector(dst, src []byte) (done int) {
+	return
+}
+
+func markAboveVector(bitset, ranks []byte, limit uint8) (done int) {
+	return
+}
+
+func sumExactlyVector(ranks []byte, start uint32) (done int, sum uint64) {
 	return
 }
 

@@ -6803,143 +6803,219 @@ GLOBL flip4Of64In64<>(SB), RODATA|NOPTR, $64
 // Requires: AVX, AVX512BW, AVX512F, BMI2, POPCNT
 TEXT ·partition32AVX512(SB), NOSPLIT, $0-64
 	MOVQ         dst_base+0(FP), AX
-	MOVL         pivot+48(FP), CX
-	VMOVQ        CX, X0
-	VPBROADCASTD X0, Z0
-	MOVQ         $+0, CX
+	MOVQ         src_base+24(FP), CX
 	MOVQ         src_len+32(FP), DX
-	MOVQ         src_base+24(FP), BX
+	MOVL         pivot+48(FP), BX
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Z0
+	MOVQ         $+0, BX
 	MOVQ         src_len+32(FP), SI
-	CMPQ         SI, $+16
+	VMOVDQU64    backwardsOf32In64<>+0(SB), Z1
+	CMPQ         DX, $+16
+	JLT          end2
+	CMPQ         DX, $+32
 	JLT          end2
 
 loop1:
-	VMOVDQU64   (BX), Z1
-	VPCMPUD     $0x02, Z0, Z1, K1
-	VMOVDQU64   Z1, Z2
-	VPCOMPRESSD Z1, K1, Z2
-	KMOVQ       K1, DI
-	POPCNTQ     DI, DI
-	VMOVDQU64   Z2, (AX)(CX*4)
-	ADDQ        DI, CX
-	VPCMPUD     $0x06, Z0, Z1, K1
-	VMOVDQU64   Z1, Z2
-	VPCOMPRESSD Z1, K1, Z2
-	KMOVQ       K1, DI
-	POPCNTQ     DI, DI
-	SUBQ        DI, DX
-	MOVQ        $-1, R8
-	BZHIQ       DI, R8, R8
-	KMOVQ       R8, K1
-	VMOVDQU32   Z2, K1, (AX)(DX*4)
-	ADDQ        $+64, BX
-	ADDQ        $-16, SI
-	CMPQ        SI, $+16
+	VMOVDQU64   (CX), Z2
+	VPCMPUD     $0x02, Z0, Z2, K1
+	VPCMPUD     $0x06, Z0, Z2, K2
+	VMOVDQU64   Z2, Z3
+	VPCOMPRESSD Z2, K2, Z3
+	VPERMD      Z3, Z1, Z3
+	VPCOMPRESSD Z2, K1, Z3
+	VMOVDQU64   Z3, (AX)(BX*4)
+	VMOVDQU64   Z3, -64(AX)(SI*4)
+	KMOVQ       K1, SI
+	POPCNTQ     SI, SI
+	ADDQ        SI, BX
+	LEAQ        -16(BX)(DX*1), SI
+	ADDQ        $+64, CX
+	ADDQ        $-16, DX
+	CMPQ        DX, $+32
+	JLT         end2
+	CMPQ        DX, $+16
 	JGE         loop1
 
 end2:
-	CMPQ        SI, $+1
-	JLT         end3
-	MOVQ        $-1, DI
-	BZHIQ       SI, DI, DI
-	KMOVQ       DI, K1
-	VMOVDQU32.Z (BX), K1, Z1
-	VPCMPUD     $0x02, Z0, Z1, K2
-	KANDW       K1, K2, K2
+	CMPQ DX, $+16
+	JLT  end4
+
+loop3:
+	VMOVDQU64   (CX), Z1
+	VPCMPUD     $0x02, Z0, Z1, K1
+	VPCMPUD     $0x06, Z0, Z1, K2
+	VMOVDQU64   Z1, Z2
+	VPCOMPRESSD Z1, K1, Z2
+	VMOVDQU64   Z2, (AX)(BX*4)
+	KMOVQ       K1, DI
+	POPCNTQ     DI, DI
+	ADDQ        DI, BX
+	KMOVQ       K2, DI
+	POPCNTQ     DI, DI
+	SUBQ        DI, SI
 	VMOVDQU64   Z1, Z2
 	VPCOMPRESSD Z1, K2, Z2
-	KMOVQ       K2, BX
-	POPCNTQ     BX, BX
-	VMOVDQU32   Z2, K1, (AX)(CX*4)
-	ADDQ        BX, CX
-	VPCMPUD     $0x06, Z0, Z1, K2
-	KANDW       K1, K2, K2
+	MOVQ        $-1, R8
+	BZHIQ       DI, R8, R8
+	KMOVQ       R8, K1
+	VMOVDQU32   Z2, K1, (AX)(SI*4)
+	ADDQ        $+64, CX
+	ADDQ        $-16, DX
+	CMPQ        DX, $+16
+	JGE         loop3
+
+end4:
+	CMPQ        DX, $+1
+	JLT         end5
+	MOVQ        $-1, DI
+	BZHIQ       DX, DI, DI
+	KMOVQ       DI, K1
+	VMOVDQU32.Z (CX), K1, Z1
+	VPCMPUD     $0x02, Z0, Z1, K2
+	KANDQ       K1, K2, K2
+	VPCMPUD     $0x06, Z0, Z1, K3
+	KANDQ       K1, K3, K3
 	VMOVDQU64   Z1, Z0
 	VPCOMPRESSD Z1, K2, Z0
-	KMOVQ       K2, BX
-	POPCNTQ     BX, BX
-	SUBQ        BX, DX
-	MOVQ        $-1, SI
-	BZHIQ       BX, SI, SI
-	KMOVQ       SI, K1
-	VMOVDQU32   Z0, K1, (AX)(DX*4)
-	XORL        SI, SI
+	VMOVDQU32   Z0, K1, (AX)(BX*4)
+	KMOVQ       K2, CX
+	POPCNTQ     CX, CX
+	ADDQ        CX, BX
+	KMOVQ       K3, CX
+	POPCNTQ     CX, CX
+	SUBQ        CX, SI
+	VMOVDQU64   Z1, Z0
+	VPCOMPRESSD Z1, K3, Z0
+	MOVQ        $-1, DX
+	BZHIQ       CX, DX, DX
+	KMOVQ       DX, K1
+	VMOVDQU32   Z0, K1, (AX)(SI*4)
+	XORL        DX, DX
 
-end3:
-	MOVQ CX, low+56(FP)
+end5:
+	MOVQ BX, low+56(FP)
 	VZEROUPPER
 	RET
+
+DATA backwardsOf32In64<>+0(SB)/8, $0x0000000e0000000f
+DATA backwardsOf32In64<>+8(SB)/8, $0x0000000c0000000d
+DATA backwardsOf32In64<>+16(SB)/8, $0x0000000a0000000b
+DATA backwardsOf32In64<>+24(SB)/8, $0x0000000800000009
+DATA backwardsOf32In64<>+32(SB)/8, $0x0000000600000007
+DATA backwardsOf32In64<>+40(SB)/8, $0x0000000400000005
+DATA backwardsOf32In64<>+48(SB)/8, $0x0000000200000003
+DATA backwardsOf32In64<>+56(SB)/8, $0x0000000000000001
+GLOBL backwardsOf32In64<>(SB), RODATA|NOPTR, $64
 
 // func partition64AVX512(dst []uint64, src []uint64, pivot uint64) (low int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2, POPCNT
 TEXT ·partition64AVX512(SB), NOSPLIT, $0-64
 	MOVQ         dst_base+0(FP), AX
-	MOVQ         pivot+48(FP), CX
-	VMOVQ        CX, X0
-	VPBROADCASTQ X0, Z0
-	MOVQ         $+0, CX
+	MOVQ         src_base+24(FP), CX
 	MOVQ         src_len+32(FP), DX
-	MOVQ         src_base+24(FP), BX
+	MOVQ         pivot+48(FP), BX
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Z0
+	MOVQ         $+0, BX
 	MOVQ         src_len+32(FP), SI
-	CMPQ         SI, $+8
+	VMOVDQU64    backwardsOf64In64<>+0(SB), Z1
+	CMPQ         DX, $+8
+	JLT          end2
+	CMPQ         DX, $+16
 	JLT          end2
 
 loop1:
-	VMOVDQU64   (BX), Z1
-	VPCMPUQ     $0x02, Z0, Z1, K1
-	VMOVDQU64   Z1, Z2
-	VPCOMPRESSQ Z1, K1, Z2
-	KMOVQ       K1, DI
-	POPCNTQ     DI, DI
-	VMOVDQU64   Z2, (AX)(CX*8)
-	ADDQ        DI, CX
-	VPCMPUQ     $0x06, Z0, Z1, K1
-	VMOVDQU64   Z1, Z2
-	VPCOMPRESSQ Z1, K1, Z2
-	KMOVQ       K1, DI
-	POPCNTQ     DI, DI
-	SUBQ        DI, DX
-	MOVQ        $-1, R8
-	BZHIQ       DI, R8, R8
-	KMOVQ       R8, K1
-	VMOVDQU64   Z2, K1, (AX)(DX*8)
-	ADDQ        $+64, BX
-	ADDQ        $-8, SI
-	CMPQ        SI, $+8
+	VMOVDQU64   (CX), Z2
+	VPCMPUQ     $0x02, Z0, Z2, K1
+	VPCMPUQ     $0x06, Z0, Z2, K2
+	VMOVDQU64   Z2, Z3
+	VPCOMPRESSQ Z2, K2, Z3
+	VPERMQ      Z3, Z1, Z3
+	VPCOMPRESSQ Z2, K1, Z3
+	VMOVDQU64   Z3, (AX)(BX*8)
+	VMOVDQU64   Z3, -64(AX)(SI*8)
+	KMOVQ       K1, SI
+	POPCNTQ     SI, SI
+	ADDQ        SI, BX
+	LEAQ        -8(BX)(DX*1), SI
+	ADDQ        $+64, CX
+	ADDQ        $-8, DX
+	CMPQ        DX, $+16
+	JLT         end2
+	CMPQ        DX, $+8
 	JGE         loop1
 
 end2:
-	CMPQ        SI, $+1
-	JLT         end3
-	MOVQ        $-1, DI
-	BZHIQ       SI, DI, DI
-	KMOVQ       DI, K1
-	VMOVDQU64.Z (BX), K1, Z1
-	VPCMPUQ     $0x02, Z0, Z1, K2
-	KANDW       K1, K2, K2
+	CMPQ DX, $+8
+	JLT  end4
+
+loop3:
+	VMOVDQU64   (CX), Z1
+	VPCMPUQ     $0x02, Z0, Z1, K1
+	VPCMPUQ     $0x06, Z0, Z1, K2
+	VMOVDQU64   Z1, Z2
+	VPCOMPRESSQ Z1, K1, Z2
+	VMOVDQU64   Z2, (AX)(BX*8)
+	KMOVQ       K1, DI
+	POPCNTQ     DI, DI
+	ADDQ        DI, BX
+	KMOVQ       K2, DI
+	POPCNTQ     DI, DI
+	SUBQ        DI, SI
 	VMOVDQU64   Z1, Z2
 	VPCOMPRESSQ Z1, K2, Z2
-	KMOVQ       K2, BX
-	POPCNTQ     BX, BX
-	VMOVDQU64   Z2, K1, (AX)(CX*8)
-	ADDQ        BX, CX
-	VPCMPUQ     $0x06, Z0, Z1, K2
-	KANDW       K1, K2, K2
+	MOVQ        $-1, R8
+	BZHIQ       DI, R8, R8
+	KMOVQ       R8, K1
+	VMOVDQU64   Z2, K1, (AX)(SI*8)
+	ADDQ        $+64, CX
+	ADDQ        $-8, DX
+	CMPQ        DX, $+8
+	JGE         loop3
+
+end4:
+	CMPQ        DX, $+1
+	JLT         end5
+	MOVQ        $-1, DI
+	BZHIQ       DX, DI, DI
+	KMOVQ       DI, K1
+	VMOVDQU64.Z (CX), K1, Z1
+	VPCMPUQ     $0x02, Z0, Z1, K2
+	KANDQ       K1, K2, K2
+	VPCMPUQ     $0x06, Z0, Z1, K3
+	KANDQ       K1, K3, K3
 	VMOVDQU64   Z1, Z0
 	VPCOMPRESSQ Z1, K2, Z0
-	KMOVQ       K2, BX
-	POPCNTQ     BX, BX
-	SUBQ        BX, DX
-	MOVQ        $-1, SI
-	BZHIQ       BX, SI, SI
-	KMOVQ       SI, K1
-	VMOVDQU64   Z0, K1, (AX)(DX*8)
-	XORL        SI, SI
+	VMOVDQU64   Z0, K1, (AX)(BX*8)
+	KMOVQ       K2, CX
+	POPCNTQ     CX, CX
+	ADDQ        CX, BX
+	KMOVQ       K3, CX
+	POPCNTQ     CX, CX
+	SUBQ        CX, SI
+	VMOVDQU64   Z1, Z0
+	VPCOMPRESSQ Z1, K3, Z0
+	MOVQ        $-1, DX
+	BZHIQ       CX, DX, DX
+	KMOVQ       DX, K1
+	VMOVDQU64   Z0, K1, (AX)(SI*8)
+	XORL        DX, DX
 
-end3:
-	MOVQ CX, low+56(FP)
+end5:
+	MOVQ BX, low+56(FP)
 	VZEROUPPER
 	RET
+
+DATA backwardsOf64In64<>+0(SB)/8, $0x0000000000000007
+DATA backwardsOf64In64<>+8(SB)/8, $0x0000000000000006
+DATA backwardsOf64In64<>+16(SB)/8, $0x0000000000000005
+DATA backwardsOf64In64<>+24(SB)/8, $0x0000000000000004
+DATA backwardsOf64In64<>+32(SB)/8, $0x0000000000000003
+DATA backwardsOf64In64<>+40(SB)/8, $0x0000000000000002
+DATA backwardsOf64In64<>+48(SB)/8, $0x0000000000000001
+DATA backwardsOf64In64<>+56(SB)/8, $0x0000000000000000
+GLOBL backwardsOf64In64<>(SB), RODATA|NOPTR, $64
 
 // func distinct32AVX512(sorted []uint32) (kept int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2, POPCNT
@@ -6961,9 +7037,9 @@ loop1:
 	VPCMPUD     $0x04, Z0, Z1, K1
 	VMOVDQU64   Z1, Z0
 	VPCOMPRESSD Z1, K1, Z0
+	VMOVDQU64   Z0, (AX)(CX*4)
 	KMOVQ       K1, SI
 	POPCNTQ     SI, SI
-	VMOVDQU64   Z0, (AX)(CX*4)
 	ADDQ        SI, CX
 	VMOVDQU64   Z1, Z0
 	ADDQ        $+64, DX
@@ -6980,13 +7056,13 @@ end2:
 	VMOVDQU32.Z (DX), K1, Z1
 	VALIGND     $0x0f, Z0, Z1, Z0
 	VPCMPUD     $0x04, Z0, Z1, K2
-	KANDW       K1, K2, K2
+	KANDQ       K1, K2, K2
 	VMOVDQU64   Z1, Z0
 	VPCOMPRESSD Z1, K2, Z0
-	KMOVQ       K2, DX
-	POPCNTQ     DX, DX
 	VMOVDQU32   Z0, K1, (AX)(CX*4)
-	ADDQ        DX, CX
+	KMOVQ       K2, AX
+	POPCNTQ     AX, AX
+	ADDQ        AX, CX
 	VMOVDQU64   Z1, Z0
 	XORL        BX, BX
 
@@ -7015,9 +7091,9 @@ loop1:
 	VPCMPUQ     $0x04, Z0, Z1, K1
 	VMOVDQU64   Z1, Z0
 	VPCOMPRESSQ Z1, K1, Z0
+	VMOVDQU64   Z0, (AX)(CX*8)
 	KMOVQ       K1, SI
 	POPCNTQ     SI, SI
-	VMOVDQU64   Z0, (AX)(CX*8)
 	ADDQ        SI, CX
 	VMOVDQU64   Z1, Z0
 	ADDQ        $+64, DX
@@ -7034,13 +7110,13 @@ end2:
 	VMOVDQU64.Z (DX), K1, Z1
 	VALIGND     $0x0e, Z0, Z1, Z0
 	VPCMPUQ     $0x04, Z0, Z1, K2
-	KANDW       K1, K2, K2
+	KANDQ       K1, K2, K2
 	VMOVDQU64   Z1, Z0
 	VPCOMPRESSQ Z1, K2, Z0
-	KMOVQ       K2, DX
-	POPCNTQ     DX, DX
 	VMOVDQU64   Z0, K1, (AX)(CX*8)
-	ADDQ        DX, CX
+	KMOVQ       K2, AX
+	POPCNTQ     AX, AX
+	ADDQ        AX, CX
 	VMOVDQU64   Z1, Z0
 	XORL        BX, BX
 

@@ -17,6 +17,7 @@ func onAVX512(name, signature string, lanes []int, body func(*x86)) kernel {
 type predicate = operand.U8
 
 const (
+	isEqual   predicate = 0
 	isLess    predicate = 1
 	isAtMost  predicate = 2
 	isUnequal predicate = 4
@@ -65,4 +66,28 @@ func (m *x86) laneNumbers() vector { return m.laneTable("numbers", func(i int) i
 // element is the address of lane-sized element i of an array.
 func (m *x86) element(array, i scalar) memory {
 	return memory{Base: array, Index: i, Scale: uint8(m.bits / 8)}
+}
+
+// inUse drops from k the lanes that a Remainder leaves out.
+func (m *x86) inUse(k operand.Op) operand.Op {
+	if m.mask != nil {
+		m.KANDQ(m.mask, k, k)
+	}
+	return k
+}
+
+// compress packs the lanes of v that are in k into the bottom of a copy of rest.
+// Zeroing the other lanes would cost a false dependency on Zen.
+func (m *x86) compress(v vector, k operand.Op, rest vector) vector {
+	packed := m.apply(m.move(), rest)
+	m.byLane(m.VPCOMPRESSB, m.VPCOMPRESSW, m.VPCOMPRESSD, m.VPCOMPRESSQ)(v, k, packed)
+	return packed
+}
+
+// eachVector runs body on the left values at src, a vector at a time. The last
+// may be in part.
+func (m *x86) eachVector(src, left scalar, body func(v vector)) {
+	step := func() { body(m.Load(at(src, 0))) }
+	steps(m, left, []cursor{{src, stepBytes}}, step)
+	m.Remainder(left, step)
 }

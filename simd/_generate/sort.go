@@ -124,37 +124,36 @@ func (n *network) upperLanes(bit int) operand.Op {
 	return n.uppers[bit]
 }
 
-// compress packs the lanes of v that are in k, and in use, and counts them.
-func (m *x86) compress(v vector, k operand.Op) (vector, scalar) {
-	if m.mask != nil {
-		m.KANDW(m.mask, k, k)
-	}
-	// Merging into v's copy avoids a false dependency of the zeroing form on Zen.
-	packed := m.apply(m.move(), v)
-	m.byLane(m.VPCOMPRESSD, m.VPCOMPRESSQ)(v, k, packed)
-	return packed, m.countMask(k)
-}
-
-// eachVector runs body on each vector of a slice, the last perhaps in part.
-func (m *x86) eachVector(slice string, body func(v vector)) {
-	src, left := m.Base(slice), m.Len(slice)
-	step := func() { body(m.Load(at(src, 0))) }
-	steps(m, left, []cursor{{src, stepBytes}}, step)
-	m.Remainder(left, step)
-}
-
 // partition fills dst from the front with the values up to pivot, and from the
 // back with the others. The gap between is as long as the unread part of src,
-// so the first store may spill into it.
+// and stores spill into it.
 func partition(m *x86) {
-	dst, pivot, low, high := m.Base("dst"), m.Broadcast(m.Arg("pivot")), m.Int(0), m.Len("src")
-	m.eachVector("src", func(v vector) {
-		packed, n := m.compress(v, m.compareUnsigned(v, isAtMost, pivot))
-		m.Store(packed, m.element(dst, low))
-		m.Advance(low, n)
-		packed, n = m.compress(v, m.compareUnsigned(v, isGreater, pivot))
+	dst, src, left := m.Base("dst"), m.Base("src"), m.Len("src")
+	pivot, low, high := m.Broadcast(m.Arg("pivot")), m.Int(0), m.Len("src")
+	lanes := stepLanes(m)
+	backwards := m.laneTable("backwards", func(i int) int { return lanes - 1 - i })
+	split := func(v vector) (isLow, isHigh operand.Op) {
+		return m.inUse(m.compareUnsigned(v, isAtMost, pivot)), m.inUse(m.compareUnsigned(v, isGreater, pivot))
+	}
+
+	// While the gap is wide, one vector with both kinds goes to both ends.
+	steps(m, left, []cursor{{src, stepBytes}}, func() {
+		v := m.Load(at(src, 0))
+		isLow, isHigh := split(v)
+		both := m.compress(v, isLow, m.apply(m.byLane(m.VPERMD, m.VPERMQ), m.compress(v, isHigh, v), backwards))
+		m.Store(both, m.element(dst, low))
+		m.Store(both, m.element(dst, high).Offset(-stepBytes))
+		m.Advance(low, m.countMask(isLow))
+		m.LEAQ(memory{Base: low, Index: left, Scale: 1, Disp: -lanes}, high)
+	}, atLeast{left, 2 * lanes})
+
+	m.eachVector(src, left, func(v vector) {
+		isLow, isHigh := split(v)
+		m.Store(m.compress(v, isLow, v), m.element(dst, low))
+		m.Advance(low, m.countMask(isLow))
+		n := m.countMask(isHigh)
 		m.SUBQ(n, high)
-		m.byLane(m.VMOVDQU32, m.VMOVDQU64)(packed, m.lowMask(n), m.element(dst, high))
+		m.byLane(m.VMOVDQU32, m.VMOVDQU64)(m.compress(v, isHigh, v), m.lowMask(n), m.element(dst, high))
 	})
 	m.Return("low", low)
 }
@@ -163,10 +162,10 @@ func partition(m *x86) {
 func distinct(m *x86) {
 	dst, kept := m.Base("sorted"), m.Int(0)
 	previous := m.Xor(m.apply(m.byLane(m.VPBROADCASTD, m.VPBROADCASTQ), at(dst, 0)), m.repeated(1<<64-1))
-	m.eachVector("sorted", func(v vector) {
-		packed, n := m.compress(v, m.compareUnsigned(v, isUnequal, m.Slide(v, previous, 1)))
-		m.Store(packed, m.element(dst, kept))
-		m.Advance(kept, n)
+	m.eachVector(m.Base("sorted"), m.Len("sorted"), func(v vector) {
+		fresh := m.inUse(m.compareUnsigned(v, isUnequal, m.Slide(v, previous, 1)))
+		m.Store(m.compress(v, fresh, v), m.element(dst, kept))
+		m.Advance(kept, m.countMask(fresh))
 		m.Move(previous, v)
 	})
 	m.Return("kept", kept)
