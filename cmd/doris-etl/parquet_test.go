@@ -9,7 +9,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -56,7 +56,7 @@ var fixtureTypes = map[string]fixtureType{
 		timeIn(time.DateTime, func(t time.Time) any { return t.UnixMicro() })},
 	"datetime": {parquet.TimestampAdjusted(parquet.Millisecond, false),
 		timeIn(time.DateTime, func(t time.Time) any { return t.UnixMilli() })},
-	"list": {parquet.List(parquet.String()), func(s string) (any, error) { return strings.Fields(s), nil }},
+	"list": {parquet.List(parquet.String()), unescaped},
 }
 
 // parquet FIXTURE FILE has another library write a Parquet file, with its columns
@@ -71,30 +71,37 @@ func writeParquet(ts *testscript.TestScript, _ bool, args []string) {
 		schema[name] = parquet.Optional(fixtureTypes[kind].node)
 	}
 	var file bytes.Buffer
-	writer := parquet.NewWriter(&file, parquet.NewSchema("fixture", schema), parquet.MaxRowsPerRowGroup(3))
+	layout := parquet.NewSchema("fixture", schema)
+	writer := parquet.NewWriter(&file, layout, parquet.MaxRowsPerRowGroup(3))
 	for _, record := range records[1:] {
-		row, err := fixtureRow(records[0], record)
-		ts.Check(errors.Join(err, writer.Write(row)))
+		row, err := fixtureRow(layout, records[0], record)
+		ts.Check(err)
+		_, err = writer.WriteRows([]parquet.Row{row})
+		ts.Check(err)
 	}
 	path := ts.MkAbs(args[1])
 	ts.Check(errors.Join(writer.Close(), os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, file.Bytes(), 0o666)))
 }
 
-func fixtureRow(header, record []string) (map[string]any, error) {
-	row := map[string]any{}
+func fixtureRow(layout *parquet.Schema, header, record []string) (parquet.Row, error) {
+	row := parquet.NewRowBuilder(layout)
 	for i, text := range record {
-		name, kind, _ := strings.Cut(header[i], ":")
 		if text == "NULL" {
 			continue
 		}
-		value, err := fixtureTypes[kind].parse(text)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", header[i], err)
+		name, kind, _ := strings.Cut(header[i], ":")
+		index := slices.IndexFunc(layout.Columns(), func(path []string) bool { return path[0] == name })
+		elements := []string{text}
+		if kind == "list" {
+			elements = strings.Fields(text)
 		}
-		// Behind a pointer, since the writer takes a zero for NULL.
-		pointer := reflect.New(reflect.TypeOf(value))
-		pointer.Elem().Set(reflect.ValueOf(value))
-		row[name] = pointer.Interface()
+		for _, element := range elements {
+			value, err := fixtureTypes[kind].parse(element)
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", header[i], err)
+			}
+			row.Add(index, parquet.ValueOf(value))
+		}
 	}
-	return row, nil
+	return row.Row(), nil
 }
