@@ -3,7 +3,6 @@ package intcodec
 import (
 	"encoding/binary"
 	"math"
-	"slices"
 
 	"github.com/doris-etl/doris-etl/simd"
 )
@@ -23,8 +22,7 @@ const (
 	deltaBlockUnit     = 128
 	deltaMiniblockUnit = 32
 
-	// maxDeltaCount bounds the numbers in the header. A page counts its values
-	// in 32 signed bits.
+	// Pages count their values in 32 signed bits.
 	maxDeltaCount = math.MaxInt32
 )
 
@@ -39,18 +37,20 @@ func AppendDeltaBinaryPacked[T ~int32 | ~int64](dst []byte, src []T) []byte {
 	dst = binary.AppendVarint(dst, int64(src[0]))
 
 	var buffer [deltaBlockUnit]T
+	var noWidths [miniblocks]byte
 	for at := 1; at < len(src); at += deltaBlockUnit {
 		deltas := buffer[:min(deltaBlockUnit, len(src)-at)]
 		simd.Differences(deltas, src[at:at+len(deltas)], src[at-1])
 		least, _ := simd.MinMax(deltas)
 		dst = binary.AppendVarint(dst, int64(least))
 		widthAt := len(dst)
-		dst = append(dst, make([]byte, miniblocks)...)
-		for miniblock := range slices.Chunk(deltas, deltaMiniblockUnit) {
+		dst = append(dst, noWidths[:]...)
+		for ; len(deltas) > 0; widthAt++ {
+			miniblock := deltas[:min(deltaMiniblockUnit, len(deltas))]
+			deltas = deltas[len(miniblock):]
 			_, most := simd.MinMax(miniblock)
 			width := Width(most - least)
 			dst[widthAt] = byte(width)
-			widthAt++
 			dst = appendPadded(dst, miniblock, deltaMiniblockUnit, width, least)
 		}
 	}
@@ -114,17 +114,34 @@ func (d *DeltaDecoder[T]) Read(dst []T) error {
 		d.left--
 	}
 	for len(dst) > 0 {
-		n := min(len(dst), d.miniblockLen-d.position)
-		width, err := d.open(n)
+		if len(d.widths) == 0 {
+			if n, size := simd.DeltaBlocks(dst, d.src, d.miniblocks, d.miniblockLen, d.last); n > 0 {
+				d.src, d.left, d.last, dst = d.src[size:], d.left-n, dst[n-1], dst[n:]
+				continue
+			}
+		}
+		n, err := d.unpackInBlock(dst)
 		if err != nil {
 			return err
 		}
-		unpackFrom(dst[:n], d.src, d.position, width, d.least)
-		d.last = simd.PrefixSum(dst[:n], d.last)
-		d.advance(n, width)
-		dst = dst[n:]
+		d.last, dst = simd.PrefixSum(dst[:n], d.last), dst[n:]
 	}
 	return nil
+}
+
+// unpackInBlock unpacks differences until dst is full or the block ends.
+func (d *DeltaDecoder[T]) unpackInBlock(dst []T) (done int, err error) {
+	for {
+		n, width, err := d.open(len(dst) - done)
+		if err != nil {
+			return 0, err
+		}
+		unpackFrom(dst[done:done+n], d.src, d.position, width, d.least)
+		d.advance(n, width)
+		if done += n; done == len(dst) || len(d.widths) == 0 {
+			return done, nil
+		}
+	}
 }
 
 // Rest returns the bytes after the stream, where the delta encodings of byte
@@ -135,8 +152,7 @@ func (d *DeltaDecoder[T]) Rest() ([]byte, error) {
 		ahead.left--
 	}
 	for ahead.left > 0 {
-		n := min(ahead.left, ahead.miniblockLen-ahead.position)
-		width, err := ahead.open(n)
+		n, width, err := ahead.open(ahead.left)
 		if err != nil {
 			return nil, err
 		}
@@ -145,20 +161,21 @@ func (d *DeltaDecoder[T]) Rest() ([]byte, error) {
 	return ahead.src, nil
 }
 
-// open checks that the current miniblock holds n more values, and returns its width.
-func (d *DeltaDecoder[T]) open(n int) (width int, err error) {
+// open returns how many of the next limit values are in the current miniblock,
+// and its width, having checked that their bytes are there.
+func (d *DeltaDecoder[T]) open(limit int) (n, width int, err error) {
 	if len(d.widths) == 0 {
 		least, src, err := readVarint(d.src)
 		if err != nil {
-			return 0, err
+			return 0, 0, err
 		}
 		if len(src) < d.miniblocks {
-			return 0, ErrTruncated
+			return 0, 0, ErrTruncated
 		}
 		d.least, d.widths, d.src = T(least), src[:d.miniblocks], src[d.miniblocks:]
 	}
-	width = int(d.widths[0])
-	return width, checkPacked[T](d.src, d.position+n, width)
+	n, width = min(limit, d.miniblockLen-d.position), int(d.widths[0])
+	return n, width, checkPacked[T](d.src, d.position+n, width)
 }
 
 func (d *DeltaDecoder[T]) advance(n, width int) {

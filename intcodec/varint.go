@@ -2,6 +2,7 @@ package intcodec
 
 import (
 	"encoding/binary"
+	"math/bits"
 
 	"github.com/doris-etl/doris-etl/simd"
 )
@@ -32,6 +33,18 @@ func DecodeVarints[T Word](dst []T, src []byte) (rest []byte, err error) {
 var errLongVarint = corruptf("a varint does not fit 64 bits")
 
 func readUvarint(src []byte) (v uint64, rest []byte, err error) {
+	// A varint of up to eight bytes is read without a loop: cut it after the
+	// first byte whose top bit is clear, then close the gaps between its digits.
+	if len(src) >= 8 {
+		v = binary.LittleEndian.Uint64(src)
+		if ends := ^v & 0x8080808080808080; ends != 0 {
+			v &= ends ^ (ends - 1)
+			v = v&0x007f007f007f007f | v&0x7f007f007f007f00>>1
+			v = v&0x00003fff00003fff | v&0x3fff00003fff0000>>2
+			v = v&0x000000000fffffff | v&0x0fffffff00000000>>4
+			return v, src[bits.TrailingZeros64(ends)>>3+1:], nil
+		}
+	}
 	v, n := binary.Uvarint(src)
 	switch {
 	case n > 0:

@@ -1,9 +1,6 @@
 package simd
 
-import (
-	"encoding/binary"
-	"math/bits"
-)
+import "encoding/binary"
 
 // PackedLen returns the number of bytes that n values of width bits fill.
 func PackedLen(n, width int) int { return (n*width + 7) >> 3 }
@@ -80,17 +77,25 @@ func unpackGo[T Word](dst []T, src []byte, width int, base T, order bitOrder) {
 }
 
 func unpackWindows[T Word](dst []T, src []byte, bit, width int, base T, order bitOrder) {
-	mask := lowBits(width)
-	for i := range dst {
-		w, skip := (*[windowBytes]byte)(src[bit>>3:]), bit&7
-		var v uint64
-		if order == lowBitFirst {
-			v = binary.LittleEndian.Uint64(w[:])>>skip | uint64(w[8])<<1<<(63-skip)
-		} else {
-			v = bits.RotateLeft64(binary.BigEndian.Uint64(w[:])<<skip|uint64(w[8])>>(8-skip), width)
+	mask, ninthByte := lowBits(width), width > 64-7
+	if order == lowBitFirst {
+		for i := range dst {
+			window := src[bit>>3 : bit>>3+windowBytes]
+			v := binary.LittleEndian.Uint64(window) >> (bit & 7)
+			if ninthByte {
+				v |= uint64(window[8]) << 56 << (8 - bit&7)
+			}
+			dst[i], bit = base+T(v&mask), bit+width
 		}
-		dst[i] = base + T(v&mask)
-		bit += width
+		return
+	}
+	for i := range dst {
+		window := src[bit>>3 : bit>>3+windowBytes]
+		v := binary.BigEndian.Uint64(window) << (bit & 7)
+		if ninthByte {
+			v |= uint64(window[8]) >> (8 - bit&7)
+		}
+		dst[i], bit = base+T(v>>(-width&63)), bit+width
 	}
 }
 

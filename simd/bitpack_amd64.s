@@ -8,112 +8,237 @@
 // func unpack32AVX512(dst []uint32, src []byte, l *byte, base uint32) (done int)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VBMI, BMI2
 TEXT ·unpack32AVX512(SB), NOSPLIT, $0-72
-	MOVQ         l+48(FP), AX
-	MOVQ         src_base+24(FP), CX
-	MOVQ         layout_stride+0(AX), DX
-	MOVQ         $-1, BX
-	BZHIQ        DX, BX, BX
-	KMOVQ        BX, K1
+	MOVQ         src_base+24(FP), AX
+	MOVQ         l+48(FP), CX
+	MOVQ         layout_stride+0(CX), DX
 	MOVQ         dst_base+0(FP), BX
 	MOVQ         dst_len+8(FP), SI
 	MOVL         base+56(FP), DI
 	VMOVQ        DI, X0
 	VPBROADCASTD X0, Z0
-	VMOVDQU64    layout_mask+0(AX), Z1
-	VMOVDQU64    layout_low+0(AX), Z2
-	VMOVDQU64    layout_below+0(AX), Z3
-	MOVQ         layout_span+0(AX), DI
+	VMOVDQU64    layout_mask+0(CX), Z1
+	VMOVDQU64    layout_low+0(CX), Z2
+	VMOVDQU64    layout_below+0(CX), Z3
+	MOVQ         layout_span+0(CX), DI
 	CMPQ         DI, $+5
 	JGE          wide1
-	CMPQ         SI, $+16
+	MOVQ         src_base+24(FP), DI
+	MOVQ         src_len+32(FP), R8
+	LEAQ         (DI)(R8*1), DI
+	MOVQ         layout_reach+0(CX), R8
+	SUBQ         R8, DI
+	SUBQ         DX, DI
+	SUBQ         DX, DI
+	SUBQ         DX, DI
+	CMPQ         SI, $+64
+	JLT          end4
+	CMPQ         DI, AX
 	JLT          end4
 
 loop3:
-	VMOVDQU8.Z (CX), K1, Z4
+	VMOVDQU64 (AX), Z4
+	VPERMB    Z4, Z2, Z4
+	VPSRLVD   Z3, Z4, Z4
+	VPANDQ    Z1, Z4, Z4
+	VPADDD    Z0, Z4, Z4
+	VMOVDQU64 Z4, (BX)
+	ADDQ      DX, AX
+	VMOVDQU64 (AX), Z4
+	VPERMB    Z4, Z2, Z4
+	VPSRLVD   Z3, Z4, Z4
+	VPANDQ    Z1, Z4, Z4
+	VPADDD    Z0, Z4, Z4
+	VMOVDQU64 Z4, 64(BX)
+	ADDQ      DX, AX
+	VMOVDQU64 (AX), Z4
+	VPERMB    Z4, Z2, Z4
+	VPSRLVD   Z3, Z4, Z4
+	VPANDQ    Z1, Z4, Z4
+	VPADDD    Z0, Z4, Z4
+	VMOVDQU64 Z4, 128(BX)
+	ADDQ      DX, AX
+	VMOVDQU64 (AX), Z4
+	VPERMB    Z4, Z2, Z4
+	VPSRLVD   Z3, Z4, Z4
+	VPANDQ    Z1, Z4, Z4
+	VPADDD    Z0, Z4, Z4
+	VMOVDQU64 Z4, 192(BX)
+	ADDQ      DX, AX
+	ADDQ      $+256, BX
+	ADDQ      $-64, SI
+	CMPQ      DI, AX
+	JLT       end4
+	CMPQ      SI, $+64
+	JGE       loop3
+
+end4:
+	MOVQ  $-1, DI
+	BZHIQ DX, DI, DI
+	KMOVQ DI, K1
+	CMPQ  SI, $+16
+	JLT   end6
+
+loop5:
+	VMOVDQU8.Z (AX), K1, Z4
 	VPERMB     Z4, Z2, Z4
 	VPSRLVD    Z3, Z4, Z4
 	VPANDQ     Z1, Z4, Z4
 	VPADDD     Z0, Z4, Z4
 	VMOVDQU64  Z4, (BX)
+	ADDQ       DX, AX
 	ADDQ       $+64, BX
-	ADDQ       DX, CX
 	ADDQ       $-16, SI
 	CMPQ       SI, $+16
-	JGE        loop3
+	JGE        loop5
 
-end4:
+end6:
 	CMPQ       SI, $+1
-	JLT        end5
-	MOVQ       $-1, DX
-	BZHIQ      SI, DX, DX
-	KMOVQ      DX, K1
-	MOVQ       layout_width+0(AX), AX
-	IMULQ      SI, AX
-	ADDQ       $+7, AX
-	SHRQ       $0x03, AX
-	MOVQ       $-1, DX
-	BZHIQ      AX, DX, DX
-	KMOVQ      DX, K2
-	VMOVDQU8.Z (CX), K2, Z4
+	JLT        end7
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVQ      DI, K1
+	MOVQ       layout_width+0(CX), CX
+	IMULQ      SI, CX
+	ADDQ       $+7, CX
+	SHRQ       $0x03, CX
+	MOVQ       $-1, SI
+	BZHIQ      CX, SI, SI
+	KMOVQ      SI, K2
+	VMOVDQU8.Z (AX), K2, Z4
 	VPERMB     Z4, Z2, Z2
 	VPSRLVD    Z3, Z2, Z2
 	VPANDQ     Z1, Z2, Z1
 	VPADDD     Z0, Z1, Z0
 	VMOVDQU32  Z0, K1, (BX)
+	ADDQ       DX, AX
 	XORL       SI, SI
 
-end5:
+end7:
 	JMP end2
 
 wide1:
-	VMOVDQU64 layout_high+0(AX), Z4
-	VMOVDQU64 layout_above+0(AX), Z5
-	CMPQ      SI, $+16
-	JLT       end7
+	MOVQ src_base+24(FP), DI
+	MOVQ src_len+32(FP), R8
+	LEAQ (DI)(R8*1), DI
+	MOVQ layout_reach+0(CX), R8
+	SUBQ R8, DI
+	SUBQ DX, DI
+	SUBQ DX, DI
+	SUBQ DX, DI
+	CMPQ SI, $+64
+	JLT  end9
+	CMPQ DI, AX
+	JLT  end9
 
-loop6:
-	VMOVDQU8.Z (CX), K1, Z6
-	VPERMB     Z6, Z2, Z6
-	VPSRLVD    Z3, Z6, Z6
-	VMOVDQU8.Z (CX), K1, Z7
-	VPERMB     Z7, Z4, Z7
-	VPSLLVD    Z5, Z7, Z7
-	VPORQ      Z7, Z6, Z6
-	VPANDQ     Z1, Z6, Z6
-	VPADDD     Z0, Z6, Z6
-	VMOVDQU64  Z6, (BX)
+loop8:
+	VMOVDQU64 (AX), Z4
+	VPERMB    Z4, Z2, Z5
+	VPSRLVD   Z3, Z5, Z5
+	VMOVDQU64 layout_high+0(CX), Z6
+	VPERMB    Z4, Z6, Z4
+	VMOVDQU64 layout_above+0(CX), Z6
+	VPSLLVD   Z6, Z4, Z4
+	VPORQ     Z4, Z5, Z4
+	VPANDQ    Z1, Z4, Z4
+	VPADDD    Z0, Z4, Z4
+	VMOVDQU64 Z4, (BX)
+	ADDQ      DX, AX
+	VMOVDQU64 (AX), Z4
+	VPERMB    Z4, Z2, Z5
+	VPSRLVD   Z3, Z5, Z5
+	VMOVDQU64 layout_high+0(CX), Z6
+	VPERMB    Z4, Z6, Z4
+	VMOVDQU64 layout_above+0(CX), Z6
+	VPSLLVD   Z6, Z4, Z4
+	VPORQ     Z4, Z5, Z4
+	VPANDQ    Z1, Z4, Z4
+	VPADDD    Z0, Z4, Z4
+	VMOVDQU64 Z4, 64(BX)
+	ADDQ      DX, AX
+	VMOVDQU64 (AX), Z4
+	VPERMB    Z4, Z2, Z5
+	VPSRLVD   Z3, Z5, Z5
+	VMOVDQU64 layout_high+0(CX), Z6
+	VPERMB    Z4, Z6, Z4
+	VMOVDQU64 layout_above+0(CX), Z6
+	VPSLLVD   Z6, Z4, Z4
+	VPORQ     Z4, Z5, Z4
+	VPANDQ    Z1, Z4, Z4
+	VPADDD    Z0, Z4, Z4
+	VMOVDQU64 Z4, 128(BX)
+	ADDQ      DX, AX
+	VMOVDQU64 (AX), Z4
+	VPERMB    Z4, Z2, Z5
+	VPSRLVD   Z3, Z5, Z5
+	VMOVDQU64 layout_high+0(CX), Z6
+	VPERMB    Z4, Z6, Z4
+	VMOVDQU64 layout_above+0(CX), Z6
+	VPSLLVD   Z6, Z4, Z4
+	VPORQ     Z4, Z5, Z4
+	VPANDQ    Z1, Z4, Z4
+	VPADDD    Z0, Z4, Z4
+	VMOVDQU64 Z4, 192(BX)
+	ADDQ      DX, AX
+	ADDQ      $+256, BX
+	ADDQ      $-64, SI
+	CMPQ      DI, AX
+	JLT       end9
+	CMPQ      SI, $+64
+	JGE       loop8
+
+end9:
+	MOVQ  $-1, DI
+	BZHIQ DX, DI, DI
+	KMOVQ DI, K1
+	CMPQ  SI, $+16
+	JLT   end11
+
+loop10:
+	VMOVDQU8.Z (AX), K1, Z4
+	VPERMB     Z4, Z2, Z5
+	VPSRLVD    Z3, Z5, Z5
+	VMOVDQU64  layout_high+0(CX), Z6
+	VPERMB     Z4, Z6, Z4
+	VMOVDQU64  layout_above+0(CX), Z6
+	VPSLLVD    Z6, Z4, Z4
+	VPORQ      Z4, Z5, Z4
+	VPANDQ     Z1, Z4, Z4
+	VPADDD     Z0, Z4, Z4
+	VMOVDQU64  Z4, (BX)
+	ADDQ       DX, AX
 	ADDQ       $+64, BX
-	ADDQ       DX, CX
 	ADDQ       $-16, SI
 	CMPQ       SI, $+16
-	JGE        loop6
+	JGE        loop10
 
-end7:
+end11:
 	CMPQ       SI, $+1
-	JLT        end8
-	MOVQ       $-1, DX
-	BZHIQ      SI, DX, DX
-	KMOVQ      DX, K1
-	MOVQ       layout_width+0(AX), AX
-	IMULQ      SI, AX
-	ADDQ       $+7, AX
-	SHRQ       $0x03, AX
-	MOVQ       $-1, DX
-	BZHIQ      AX, DX, DX
-	KMOVQ      DX, K2
-	VMOVDQU8.Z (CX), K2, Z6
-	VPERMB     Z6, Z2, Z2
+	JLT        end12
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVQ      DI, K1
+	MOVQ       layout_width+0(CX), DI
+	IMULQ      SI, DI
+	ADDQ       $+7, DI
+	SHRQ       $0x03, DI
+	MOVQ       $-1, SI
+	BZHIQ      DI, SI, SI
+	KMOVQ      SI, K2
+	VMOVDQU8.Z (AX), K2, Z4
+	VPERMB     Z4, Z2, Z2
 	VPSRLVD    Z3, Z2, Z2
-	VMOVDQU8.Z (CX), K2, Z3
-	VPERMB     Z3, Z4, Z3
-	VPSLLVD    Z5, Z3, Z3
+	VMOVDQU64  layout_high+0(CX), Z3
+	VPERMB     Z4, Z3, Z3
+	VMOVDQU64  layout_above+0(CX), Z4
+	VPSLLVD    Z4, Z3, Z3
 	VPORQ      Z3, Z2, Z2
 	VPANDQ     Z1, Z2, Z1
 	VPADDD     Z0, Z1, Z0
 	VMOVDQU32  Z0, K1, (BX)
+	ADDQ       DX, AX
 	XORL       SI, SI
 
-end8:
+end12:
 end2:
 	MOVQ dst_len+8(FP), AX
 	SUBQ SI, AX
@@ -124,112 +249,237 @@ end2:
 // func unpack64AVX512(dst []uint64, src []byte, l *byte, base uint64) (done int)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VBMI, BMI2
 TEXT ·unpack64AVX512(SB), NOSPLIT, $0-72
-	MOVQ         l+48(FP), AX
-	MOVQ         src_base+24(FP), CX
-	MOVQ         layout_stride+0(AX), DX
-	MOVQ         $-1, BX
-	BZHIQ        DX, BX, BX
-	KMOVQ        BX, K1
+	MOVQ         src_base+24(FP), AX
+	MOVQ         l+48(FP), CX
+	MOVQ         layout_stride+0(CX), DX
 	MOVQ         dst_base+0(FP), BX
 	MOVQ         dst_len+8(FP), SI
 	MOVQ         base+56(FP), DI
 	VMOVQ        DI, X0
 	VPBROADCASTQ X0, Z0
-	VMOVDQU64    layout_mask+0(AX), Z1
-	VMOVDQU64    layout_low+0(AX), Z2
-	VMOVDQU64    layout_below+0(AX), Z3
-	MOVQ         layout_span+0(AX), DI
+	VMOVDQU64    layout_mask+0(CX), Z1
+	VMOVDQU64    layout_low+0(CX), Z2
+	VMOVDQU64    layout_below+0(CX), Z3
+	MOVQ         layout_span+0(CX), DI
 	CMPQ         DI, $+9
 	JGE          wide1
-	CMPQ         SI, $+8
+	MOVQ         src_base+24(FP), DI
+	MOVQ         src_len+32(FP), R8
+	LEAQ         (DI)(R8*1), DI
+	MOVQ         layout_reach+0(CX), R8
+	SUBQ         R8, DI
+	SUBQ         DX, DI
+	SUBQ         DX, DI
+	SUBQ         DX, DI
+	CMPQ         SI, $+32
+	JLT          end4
+	CMPQ         DI, AX
 	JLT          end4
 
 loop3:
-	VMOVDQU8.Z (CX), K1, Z4
+	VMOVDQU64 (AX), Z4
+	VPERMB    Z4, Z2, Z4
+	VPSRLVQ   Z3, Z4, Z4
+	VPANDQ    Z1, Z4, Z4
+	VPADDQ    Z0, Z4, Z4
+	VMOVDQU64 Z4, (BX)
+	ADDQ      DX, AX
+	VMOVDQU64 (AX), Z4
+	VPERMB    Z4, Z2, Z4
+	VPSRLVQ   Z3, Z4, Z4
+	VPANDQ    Z1, Z4, Z4
+	VPADDQ    Z0, Z4, Z4
+	VMOVDQU64 Z4, 64(BX)
+	ADDQ      DX, AX
+	VMOVDQU64 (AX), Z4
+	VPERMB    Z4, Z2, Z4
+	VPSRLVQ   Z3, Z4, Z4
+	VPANDQ    Z1, Z4, Z4
+	VPADDQ    Z0, Z4, Z4
+	VMOVDQU64 Z4, 128(BX)
+	ADDQ      DX, AX
+	VMOVDQU64 (AX), Z4
+	VPERMB    Z4, Z2, Z4
+	VPSRLVQ   Z3, Z4, Z4
+	VPANDQ    Z1, Z4, Z4
+	VPADDQ    Z0, Z4, Z4
+	VMOVDQU64 Z4, 192(BX)
+	ADDQ      DX, AX
+	ADDQ      $+256, BX
+	ADDQ      $-32, SI
+	CMPQ      DI, AX
+	JLT       end4
+	CMPQ      SI, $+32
+	JGE       loop3
+
+end4:
+	MOVQ  $-1, DI
+	BZHIQ DX, DI, DI
+	KMOVQ DI, K1
+	CMPQ  SI, $+8
+	JLT   end6
+
+loop5:
+	VMOVDQU8.Z (AX), K1, Z4
 	VPERMB     Z4, Z2, Z4
 	VPSRLVQ    Z3, Z4, Z4
 	VPANDQ     Z1, Z4, Z4
 	VPADDQ     Z0, Z4, Z4
 	VMOVDQU64  Z4, (BX)
+	ADDQ       DX, AX
 	ADDQ       $+64, BX
-	ADDQ       DX, CX
 	ADDQ       $-8, SI
 	CMPQ       SI, $+8
-	JGE        loop3
+	JGE        loop5
 
-end4:
+end6:
 	CMPQ       SI, $+1
-	JLT        end5
-	MOVQ       $-1, DX
-	BZHIQ      SI, DX, DX
-	KMOVQ      DX, K1
-	MOVQ       layout_width+0(AX), AX
-	IMULQ      SI, AX
-	ADDQ       $+7, AX
-	SHRQ       $0x03, AX
-	MOVQ       $-1, DX
-	BZHIQ      AX, DX, DX
-	KMOVQ      DX, K2
-	VMOVDQU8.Z (CX), K2, Z4
+	JLT        end7
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVQ      DI, K1
+	MOVQ       layout_width+0(CX), CX
+	IMULQ      SI, CX
+	ADDQ       $+7, CX
+	SHRQ       $0x03, CX
+	MOVQ       $-1, SI
+	BZHIQ      CX, SI, SI
+	KMOVQ      SI, K2
+	VMOVDQU8.Z (AX), K2, Z4
 	VPERMB     Z4, Z2, Z2
 	VPSRLVQ    Z3, Z2, Z2
 	VPANDQ     Z1, Z2, Z1
 	VPADDQ     Z0, Z1, Z0
 	VMOVDQU64  Z0, K1, (BX)
+	ADDQ       DX, AX
 	XORL       SI, SI
 
-end5:
+end7:
 	JMP end2
 
 wide1:
-	VMOVDQU64 layout_high+0(AX), Z4
-	VMOVDQU64 layout_above+0(AX), Z5
-	CMPQ      SI, $+8
-	JLT       end7
+	MOVQ src_base+24(FP), DI
+	MOVQ src_len+32(FP), R8
+	LEAQ (DI)(R8*1), DI
+	MOVQ layout_reach+0(CX), R8
+	SUBQ R8, DI
+	SUBQ DX, DI
+	SUBQ DX, DI
+	SUBQ DX, DI
+	CMPQ SI, $+32
+	JLT  end9
+	CMPQ DI, AX
+	JLT  end9
 
-loop6:
-	VMOVDQU8.Z (CX), K1, Z6
-	VPERMB     Z6, Z2, Z6
-	VPSRLVQ    Z3, Z6, Z6
-	VMOVDQU8.Z (CX), K1, Z7
-	VPERMB     Z7, Z4, Z7
-	VPSLLVQ    Z5, Z7, Z7
-	VPORQ      Z7, Z6, Z6
-	VPANDQ     Z1, Z6, Z6
-	VPADDQ     Z0, Z6, Z6
-	VMOVDQU64  Z6, (BX)
+loop8:
+	VMOVDQU64 (AX), Z4
+	VPERMB    Z4, Z2, Z5
+	VPSRLVQ   Z3, Z5, Z5
+	VMOVDQU64 layout_high+0(CX), Z6
+	VPERMB    Z4, Z6, Z4
+	VMOVDQU64 layout_above+0(CX), Z6
+	VPSLLVQ   Z6, Z4, Z4
+	VPORQ     Z4, Z5, Z4
+	VPANDQ    Z1, Z4, Z4
+	VPADDQ    Z0, Z4, Z4
+	VMOVDQU64 Z4, (BX)
+	ADDQ      DX, AX
+	VMOVDQU64 (AX), Z4
+	VPERMB    Z4, Z2, Z5
+	VPSRLVQ   Z3, Z5, Z5
+	VMOVDQU64 layout_high+0(CX), Z6
+	VPERMB    Z4, Z6, Z4
+	VMOVDQU64 layout_above+0(CX), Z6
+	VPSLLVQ   Z6, Z4, Z4
+	VPORQ     Z4, Z5, Z4
+	VPANDQ    Z1, Z4, Z4
+	VPADDQ    Z0, Z4, Z4
+	VMOVDQU64 Z4, 64(BX)
+	ADDQ      DX, AX
+	VMOVDQU64 (AX), Z4
+	VPERMB    Z4, Z2, Z5
+	VPSRLVQ   Z3, Z5, Z5
+	VMOVDQU64 layout_high+0(CX), Z6
+	VPERMB    Z4, Z6, Z4
+	VMOVDQU64 layout_above+0(CX), Z6
+	VPSLLVQ   Z6, Z4, Z4
+	VPORQ     Z4, Z5, Z4
+	VPANDQ    Z1, Z4, Z4
+	VPADDQ    Z0, Z4, Z4
+	VMOVDQU64 Z4, 128(BX)
+	ADDQ      DX, AX
+	VMOVDQU64 (AX), Z4
+	VPERMB    Z4, Z2, Z5
+	VPSRLVQ   Z3, Z5, Z5
+	VMOVDQU64 layout_high+0(CX), Z6
+	VPERMB    Z4, Z6, Z4
+	VMOVDQU64 layout_above+0(CX), Z6
+	VPSLLVQ   Z6, Z4, Z4
+	VPORQ     Z4, Z5, Z4
+	VPANDQ    Z1, Z4, Z4
+	VPADDQ    Z0, Z4, Z4
+	VMOVDQU64 Z4, 192(BX)
+	ADDQ      DX, AX
+	ADDQ      $+256, BX
+	ADDQ      $-32, SI
+	CMPQ      DI, AX
+	JLT       end9
+	CMPQ      SI, $+32
+	JGE       loop8
+
+end9:
+	MOVQ  $-1, DI
+	BZHIQ DX, DI, DI
+	KMOVQ DI, K1
+	CMPQ  SI, $+8
+	JLT   end11
+
+loop10:
+	VMOVDQU8.Z (AX), K1, Z4
+	VPERMB     Z4, Z2, Z5
+	VPSRLVQ    Z3, Z5, Z5
+	VMOVDQU64  layout_high+0(CX), Z6
+	VPERMB     Z4, Z6, Z4
+	VMOVDQU64  layout_above+0(CX), Z6
+	VPSLLVQ    Z6, Z4, Z4
+	VPORQ      Z4, Z5, Z4
+	VPANDQ     Z1, Z4, Z4
+	VPADDQ     Z0, Z4, Z4
+	VMOVDQU64  Z4, (BX)
+	ADDQ       DX, AX
 	ADDQ       $+64, BX
-	ADDQ       DX, CX
 	ADDQ       $-8, SI
 	CMPQ       SI, $+8
-	JGE        loop6
+	JGE        loop10
 
-end7:
+end11:
 	CMPQ       SI, $+1
-	JLT        end8
-	MOVQ       $-1, DX
-	BZHIQ      SI, DX, DX
-	KMOVQ      DX, K1
-	MOVQ       layout_width+0(AX), AX
-	IMULQ      SI, AX
-	ADDQ       $+7, AX
-	SHRQ       $0x03, AX
-	MOVQ       $-1, DX
-	BZHIQ      AX, DX, DX
-	KMOVQ      DX, K2
-	VMOVDQU8.Z (CX), K2, Z6
-	VPERMB     Z6, Z2, Z2
+	JLT        end12
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVQ      DI, K1
+	MOVQ       layout_width+0(CX), DI
+	IMULQ      SI, DI
+	ADDQ       $+7, DI
+	SHRQ       $0x03, DI
+	MOVQ       $-1, SI
+	BZHIQ      DI, SI, SI
+	KMOVQ      SI, K2
+	VMOVDQU8.Z (AX), K2, Z4
+	VPERMB     Z4, Z2, Z2
 	VPSRLVQ    Z3, Z2, Z2
-	VMOVDQU8.Z (CX), K2, Z3
-	VPERMB     Z3, Z4, Z3
-	VPSLLVQ    Z5, Z3, Z3
+	VMOVDQU64  layout_high+0(CX), Z3
+	VPERMB     Z4, Z3, Z3
+	VMOVDQU64  layout_above+0(CX), Z4
+	VPSLLVQ    Z4, Z3, Z3
 	VPORQ      Z3, Z2, Z2
 	VPANDQ     Z1, Z2, Z1
 	VPADDQ     Z0, Z1, Z0
 	VMOVDQU64  Z0, K1, (BX)
+	ADDQ       DX, AX
 	XORL       SI, SI
 
-end8:
+end12:
 end2:
 	MOVQ dst_len+8(FP), AX
 	SUBQ SI, AX
@@ -240,114 +490,266 @@ end2:
 // func unpack32AVX2(dst []uint32, src []byte, l *byte, base uint32) (done int)
 // Requires: AVX, AVX2
 TEXT ·unpack32AVX2(SB), NOSPLIT, $0-72
-	MOVQ         l+48(FP), AX
-	MOVQ         src_base+24(FP), CX
-	MOVQ         layout_stride+0(AX), DX
-	MOVQ         layout_offsets+0(AX), BX
-	MOVQ         layout_offsets+8(AX), SI
-	MOVQ         layout_offsets+16(AX), DI
-	MOVQ         layout_offsets+24(AX), R8
-	MOVQ         src_len+32(FP), R9
-	LEAQ         (CX)(R9*1), R9
-	MOVQ         layout_reach+0(AX), R10
-	SUBQ         R10, R9
-	MOVQ         dst_base+0(FP), R10
-	MOVQ         dst_len+8(FP), R11
-	MOVL         base+56(FP), R12
-	VMOVQ        R12, X0
+	MOVQ         src_base+24(FP), AX
+	MOVQ         l+48(FP), CX
+	MOVQ         layout_stride+0(CX), DX
+	MOVQ         layout_offsets+0(CX), BX
+	MOVQ         layout_offsets+8(CX), SI
+	MOVQ         layout_offsets+16(CX), DI
+	MOVQ         layout_offsets+24(CX), R8
+	MOVQ         dst_base+0(FP), R9
+	MOVQ         dst_len+8(FP), R10
+	MOVL         base+56(FP), R11
+	VMOVQ        R11, X0
 	VPBROADCASTD X0, Y0
-	VMOVDQU      layout_mask+0(AX), Y1
-	VMOVDQU      layout_low+0(AX), Y2
-	VMOVDQU      layout_below+0(AX), Y3
-	VMOVDQU      layout_low+32(AX), Y4
-	VMOVDQU      layout_below+32(AX), Y5
-	MOVQ         layout_span+0(AX), R12
-	CMPQ         R12, $+5
+	VMOVDQU      layout_mask+0(CX), Y1
+	VMOVDQU      layout_low+0(CX), Y2
+	VMOVDQU      layout_below+0(CX), Y3
+	VMOVDQU      layout_low+32(CX), Y4
+	VMOVDQU      layout_below+32(CX), Y5
+	MOVQ         layout_span+0(CX), R11
+	CMPQ         R11, $+5
 	JGE          wide1
-	CMPQ         R11, $+16
+	MOVQ         src_base+24(FP), R11
+	MOVQ         src_len+32(FP), R12
+	LEAQ         (R11)(R12*1), R11
+	MOVQ         layout_reach+0(CX), R12
+	SUBQ         R12, R11
+	SUBQ         DX, R11
+	CMPQ         R10, $+32
 	JLT          end4
-	CMPQ         R9, CX
+	CMPQ         R11, AX
 	JLT          end4
 
 loop3:
-	VBROADCASTI128 (CX)(BX*1), Y6
-	VINSERTI128    $0x01, (CX)(SI*1), Y6, Y6
+	VBROADCASTI128 (AX)(BX*1), Y6
+	VINSERTI128    $0x01, (AX)(SI*1), Y6, Y6
 	VPSHUFB        Y2, Y6, Y6
 	VPSRLVD        Y3, Y6, Y6
 	VPAND          Y1, Y6, Y6
 	VPADDD         Y0, Y6, Y6
-	VMOVDQU        Y6, (R10)
-	VBROADCASTI128 (CX)(DI*1), Y6
-	VINSERTI128    $0x01, (CX)(R8*1), Y6, Y6
+	VMOVDQU        Y6, (R9)
+	VBROADCASTI128 (AX)(DI*1), Y6
+	VINSERTI128    $0x01, (AX)(R8*1), Y6, Y6
 	VPSHUFB        Y4, Y6, Y6
 	VPSRLVD        Y5, Y6, Y6
 	VPAND          Y1, Y6, Y6
 	VPADDD         Y0, Y6, Y6
-	VMOVDQU        Y6, 32(R10)
-	ADDQ           $+64, R10
-	ADDQ           DX, CX
-	ADDQ           $-16, R11
-	CMPQ           R9, CX
+	VMOVDQU        Y6, 32(R9)
+	ADDQ           DX, AX
+	VBROADCASTI128 (AX)(BX*1), Y6
+	VINSERTI128    $0x01, (AX)(SI*1), Y6, Y6
+	VPSHUFB        Y2, Y6, Y6
+	VPSRLVD        Y3, Y6, Y6
+	VPAND          Y1, Y6, Y6
+	VPADDD         Y0, Y6, Y6
+	VMOVDQU        Y6, 64(R9)
+	VBROADCASTI128 (AX)(DI*1), Y6
+	VINSERTI128    $0x01, (AX)(R8*1), Y6, Y6
+	VPSHUFB        Y4, Y6, Y6
+	VPSRLVD        Y5, Y6, Y6
+	VPAND          Y1, Y6, Y6
+	VPADDD         Y0, Y6, Y6
+	VMOVDQU        Y6, 96(R9)
+	ADDQ           DX, AX
+	ADDQ           $+128, R9
+	ADDQ           $-32, R10
+	CMPQ           R11, AX
 	JLT            end4
-	CMPQ           R11, $+16
+	CMPQ           R10, $+32
 	JGE            loop3
 
 end4:
-	JMP end2
-
-wide1:
-	VMOVDQU layout_high+0(AX), Y6
-	VMOVDQU layout_above+0(AX), Y7
-	VMOVDQU layout_high+32(AX), Y8
-	VMOVDQU layout_above+32(AX), Y9
-	MOVQ    layout_lowSkew+0(AX), R12
-	MOVQ    layout_highSkew+0(AX), AX
-	CMPQ    R11, $+16
-	JLT     end6
-	CMPQ    R9, CX
-	JLT     end6
+	MOVQ src_base+24(FP), R11
+	MOVQ src_len+32(FP), R12
+	LEAQ (R11)(R12*1), R11
+	MOVQ layout_reach+0(CX), CX
+	SUBQ CX, R11
+	CMPQ R10, $+16
+	JLT  end6
+	CMPQ R11, AX
+	JLT  end6
 
 loop5:
-	LEAQ           (CX)(R12*1), R13
-	VBROADCASTI128 (R13)(BX*1), Y10
-	VINSERTI128    $0x01, (R13)(SI*1), Y10, Y10
-	VPSHUFB        Y2, Y10, Y10
-	VPSRLVD        Y3, Y10, Y10
-	LEAQ           (CX)(AX*1), R13
-	VBROADCASTI128 (R13)(BX*1), Y11
-	VINSERTI128    $0x01, (R13)(SI*1), Y11, Y11
-	VPSHUFB        Y6, Y11, Y11
-	VPSLLVD        Y7, Y11, Y11
-	VPOR           Y11, Y10, Y10
-	VPAND          Y1, Y10, Y10
-	VPADDD         Y0, Y10, Y10
-	VMOVDQU        Y10, (R10)
-	LEAQ           (CX)(R12*1), R13
-	VBROADCASTI128 (R13)(DI*1), Y10
-	VINSERTI128    $0x01, (R13)(R8*1), Y10, Y10
-	VPSHUFB        Y4, Y10, Y10
-	VPSRLVD        Y5, Y10, Y10
-	LEAQ           (CX)(AX*1), R13
-	VBROADCASTI128 (R13)(DI*1), Y11
-	VINSERTI128    $0x01, (R13)(R8*1), Y11, Y11
-	VPSHUFB        Y8, Y11, Y11
-	VPSLLVD        Y9, Y11, Y11
-	VPOR           Y11, Y10, Y10
-	VPAND          Y1, Y10, Y10
-	VPADDD         Y0, Y10, Y10
-	VMOVDQU        Y10, 32(R10)
-	ADDQ           $+64, R10
-	ADDQ           DX, CX
-	ADDQ           $-16, R11
-	CMPQ           R9, CX
+	VBROADCASTI128 (AX)(BX*1), Y6
+	VINSERTI128    $0x01, (AX)(SI*1), Y6, Y6
+	VPSHUFB        Y2, Y6, Y6
+	VPSRLVD        Y3, Y6, Y6
+	VPAND          Y1, Y6, Y6
+	VPADDD         Y0, Y6, Y6
+	VMOVDQU        Y6, (R9)
+	VBROADCASTI128 (AX)(DI*1), Y6
+	VINSERTI128    $0x01, (AX)(R8*1), Y6, Y6
+	VPSHUFB        Y4, Y6, Y6
+	VPSRLVD        Y5, Y6, Y6
+	VPAND          Y1, Y6, Y6
+	VPADDD         Y0, Y6, Y6
+	VMOVDQU        Y6, 32(R9)
+	ADDQ           DX, AX
+	ADDQ           $+64, R9
+	ADDQ           $-16, R10
+	CMPQ           R11, AX
 	JLT            end6
-	CMPQ           R11, $+16
+	CMPQ           R10, $+16
 	JGE            loop5
 
 end6:
+	JMP end2
+
+wide1:
+	MOVQ src_base+24(FP), R11
+	MOVQ src_len+32(FP), R12
+	LEAQ (R11)(R12*1), R11
+	MOVQ layout_reach+0(CX), R12
+	SUBQ R12, R11
+	SUBQ DX, R11
+	CMPQ R10, $+32
+	JLT  end8
+	CMPQ R11, AX
+	JLT  end8
+
+loop7:
+	MOVQ           layout_lowSkew+0(CX), R12
+	LEAQ           (AX)(R12*1), R12
+	VBROADCASTI128 (R12)(BX*1), Y6
+	VINSERTI128    $0x01, (R12)(SI*1), Y6, Y6
+	VPSHUFB        Y2, Y6, Y6
+	VPSRLVD        Y3, Y6, Y6
+	MOVQ           layout_highSkew+0(CX), R12
+	LEAQ           (AX)(R12*1), R12
+	VBROADCASTI128 (R12)(BX*1), Y7
+	VINSERTI128    $0x01, (R12)(SI*1), Y7, Y7
+	VMOVDQU        layout_high+0(CX), Y8
+	VPSHUFB        Y8, Y7, Y7
+	VMOVDQU        layout_above+0(CX), Y8
+	VPSLLVD        Y8, Y7, Y7
+	VPOR           Y7, Y6, Y6
+	VPAND          Y1, Y6, Y6
+	VPADDD         Y0, Y6, Y6
+	VMOVDQU        Y6, (R9)
+	MOVQ           layout_lowSkew+0(CX), R12
+	LEAQ           (AX)(R12*1), R12
+	VBROADCASTI128 (R12)(DI*1), Y6
+	VINSERTI128    $0x01, (R12)(R8*1), Y6, Y6
+	VPSHUFB        Y4, Y6, Y6
+	VPSRLVD        Y5, Y6, Y6
+	MOVQ           layout_highSkew+0(CX), R12
+	LEAQ           (AX)(R12*1), R12
+	VBROADCASTI128 (R12)(DI*1), Y7
+	VINSERTI128    $0x01, (R12)(R8*1), Y7, Y7
+	VMOVDQU        layout_high+32(CX), Y8
+	VPSHUFB        Y8, Y7, Y7
+	VMOVDQU        layout_above+32(CX), Y8
+	VPSLLVD        Y8, Y7, Y7
+	VPOR           Y7, Y6, Y6
+	VPAND          Y1, Y6, Y6
+	VPADDD         Y0, Y6, Y6
+	VMOVDQU        Y6, 32(R9)
+	ADDQ           DX, AX
+	MOVQ           layout_lowSkew+0(CX), R12
+	LEAQ           (AX)(R12*1), R12
+	VBROADCASTI128 (R12)(BX*1), Y6
+	VINSERTI128    $0x01, (R12)(SI*1), Y6, Y6
+	VPSHUFB        Y2, Y6, Y6
+	VPSRLVD        Y3, Y6, Y6
+	MOVQ           layout_highSkew+0(CX), R12
+	LEAQ           (AX)(R12*1), R12
+	VBROADCASTI128 (R12)(BX*1), Y7
+	VINSERTI128    $0x01, (R12)(SI*1), Y7, Y7
+	VMOVDQU        layout_high+0(CX), Y8
+	VPSHUFB        Y8, Y7, Y7
+	VMOVDQU        layout_above+0(CX), Y8
+	VPSLLVD        Y8, Y7, Y7
+	VPOR           Y7, Y6, Y6
+	VPAND          Y1, Y6, Y6
+	VPADDD         Y0, Y6, Y6
+	VMOVDQU        Y6, 64(R9)
+	MOVQ           layout_lowSkew+0(CX), R12
+	LEAQ           (AX)(R12*1), R12
+	VBROADCASTI128 (R12)(DI*1), Y6
+	VINSERTI128    $0x01, (R12)(R8*1), Y6, Y6
+	VPSHUFB        Y4, Y6, Y6
+	VPSRLVD        Y5, Y6, Y6
+	MOVQ           layout_highSkew+0(CX), R12
+	LEAQ           (AX)(R12*1), R12
+	VBROADCASTI128 (R12)(DI*1), Y7
+	VINSERTI128    $0x01, (R12)(R8*1), Y7, Y7
+	VMOVDQU        layout_high+32(CX), Y8
+	VPSHUFB        Y8, Y7, Y7
+	VMOVDQU        layout_above+32(CX), Y8
+	VPSLLVD        Y8, Y7, Y7
+	VPOR           Y7, Y6, Y6
+	VPAND          Y1, Y6, Y6
+	VPADDD         Y0, Y6, Y6
+	VMOVDQU        Y6, 96(R9)
+	ADDQ           DX, AX
+	ADDQ           $+128, R9
+	ADDQ           $-32, R10
+	CMPQ           R11, AX
+	JLT            end8
+	CMPQ           R10, $+32
+	JGE            loop7
+
+end8:
+	MOVQ src_base+24(FP), R11
+	MOVQ src_len+32(FP), R12
+	LEAQ (R11)(R12*1), R11
+	MOVQ layout_reach+0(CX), R12
+	SUBQ R12, R11
+	CMPQ R10, $+16
+	JLT  end10
+	CMPQ R11, AX
+	JLT  end10
+
+loop9:
+	MOVQ           layout_lowSkew+0(CX), R12
+	LEAQ           (AX)(R12*1), R12
+	VBROADCASTI128 (R12)(BX*1), Y6
+	VINSERTI128    $0x01, (R12)(SI*1), Y6, Y6
+	VPSHUFB        Y2, Y6, Y6
+	VPSRLVD        Y3, Y6, Y6
+	MOVQ           layout_highSkew+0(CX), R12
+	LEAQ           (AX)(R12*1), R12
+	VBROADCASTI128 (R12)(BX*1), Y7
+	VINSERTI128    $0x01, (R12)(SI*1), Y7, Y7
+	VMOVDQU        layout_high+0(CX), Y8
+	VPSHUFB        Y8, Y7, Y7
+	VMOVDQU        layout_above+0(CX), Y8
+	VPSLLVD        Y8, Y7, Y7
+	VPOR           Y7, Y6, Y6
+	VPAND          Y1, Y6, Y6
+	VPADDD         Y0, Y6, Y6
+	VMOVDQU        Y6, (R9)
+	MOVQ           layout_lowSkew+0(CX), R12
+	LEAQ           (AX)(R12*1), R12
+	VBROADCASTI128 (R12)(DI*1), Y6
+	VINSERTI128    $0x01, (R12)(R8*1), Y6, Y6
+	VPSHUFB        Y4, Y6, Y6
+	VPSRLVD        Y5, Y6, Y6
+	MOVQ           layout_highSkew+0(CX), R12
+	LEAQ           (AX)(R12*1), R12
+	VBROADCASTI128 (R12)(DI*1), Y7
+	VINSERTI128    $0x01, (R12)(R8*1), Y7, Y7
+	VMOVDQU        layout_high+32(CX), Y8
+	VPSHUFB        Y8, Y7, Y7
+	VMOVDQU        layout_above+32(CX), Y8
+	VPSLLVD        Y8, Y7, Y7
+	VPOR           Y7, Y6, Y6
+	VPAND          Y1, Y6, Y6
+	VPADDD         Y0, Y6, Y6
+	VMOVDQU        Y6, 32(R9)
+	ADDQ           DX, AX
+	ADDQ           $+64, R9
+	ADDQ           $-16, R10
+	CMPQ           R11, AX
+	JLT            end10
+	CMPQ           R10, $+16
+	JGE            loop9
+
+end10:
 end2:
 	MOVQ dst_len+8(FP), AX
-	SUBQ R11, AX
+	SUBQ R10, AX
 	MOVQ AX, done+64(FP)
 	VZEROUPPER
 	RET
@@ -355,114 +757,266 @@ end2:
 // func unpack64AVX2(dst []uint64, src []byte, l *byte, base uint64) (done int)
 // Requires: AVX, AVX2
 TEXT ·unpack64AVX2(SB), NOSPLIT, $0-72
-	MOVQ         l+48(FP), AX
-	MOVQ         src_base+24(FP), CX
-	MOVQ         layout_stride+0(AX), DX
-	MOVQ         layout_offsets+0(AX), BX
-	MOVQ         layout_offsets+8(AX), SI
-	MOVQ         layout_offsets+16(AX), DI
-	MOVQ         layout_offsets+24(AX), R8
-	MOVQ         src_len+32(FP), R9
-	LEAQ         (CX)(R9*1), R9
-	MOVQ         layout_reach+0(AX), R10
-	SUBQ         R10, R9
-	MOVQ         dst_base+0(FP), R10
-	MOVQ         dst_len+8(FP), R11
-	MOVQ         base+56(FP), R12
-	VMOVQ        R12, X0
+	MOVQ         src_base+24(FP), AX
+	MOVQ         l+48(FP), CX
+	MOVQ         layout_stride+0(CX), DX
+	MOVQ         layout_offsets+0(CX), BX
+	MOVQ         layout_offsets+8(CX), SI
+	MOVQ         layout_offsets+16(CX), DI
+	MOVQ         layout_offsets+24(CX), R8
+	MOVQ         dst_base+0(FP), R9
+	MOVQ         dst_len+8(FP), R10
+	MOVQ         base+56(FP), R11
+	VMOVQ        R11, X0
 	VPBROADCASTQ X0, Y0
-	VMOVDQU      layout_mask+0(AX), Y1
-	VMOVDQU      layout_low+0(AX), Y2
-	VMOVDQU      layout_below+0(AX), Y3
-	VMOVDQU      layout_low+32(AX), Y4
-	VMOVDQU      layout_below+32(AX), Y5
-	MOVQ         layout_span+0(AX), R12
-	CMPQ         R12, $+9
+	VMOVDQU      layout_mask+0(CX), Y1
+	VMOVDQU      layout_low+0(CX), Y2
+	VMOVDQU      layout_below+0(CX), Y3
+	VMOVDQU      layout_low+32(CX), Y4
+	VMOVDQU      layout_below+32(CX), Y5
+	MOVQ         layout_span+0(CX), R11
+	CMPQ         R11, $+9
 	JGE          wide1
-	CMPQ         R11, $+8
+	MOVQ         src_base+24(FP), R11
+	MOVQ         src_len+32(FP), R12
+	LEAQ         (R11)(R12*1), R11
+	MOVQ         layout_reach+0(CX), R12
+	SUBQ         R12, R11
+	SUBQ         DX, R11
+	CMPQ         R10, $+16
 	JLT          end4
-	CMPQ         R9, CX
+	CMPQ         R11, AX
 	JLT          end4
 
 loop3:
-	VBROADCASTI128 (CX)(BX*1), Y6
-	VINSERTI128    $0x01, (CX)(SI*1), Y6, Y6
+	VBROADCASTI128 (AX)(BX*1), Y6
+	VINSERTI128    $0x01, (AX)(SI*1), Y6, Y6
 	VPSHUFB        Y2, Y6, Y6
 	VPSRLVQ        Y3, Y6, Y6
 	VPAND          Y1, Y6, Y6
 	VPADDQ         Y0, Y6, Y6
-	VMOVDQU        Y6, (R10)
-	VBROADCASTI128 (CX)(DI*1), Y6
-	VINSERTI128    $0x01, (CX)(R8*1), Y6, Y6
+	VMOVDQU        Y6, (R9)
+	VBROADCASTI128 (AX)(DI*1), Y6
+	VINSERTI128    $0x01, (AX)(R8*1), Y6, Y6
 	VPSHUFB        Y4, Y6, Y6
 	VPSRLVQ        Y5, Y6, Y6
 	VPAND          Y1, Y6, Y6
 	VPADDQ         Y0, Y6, Y6
-	VMOVDQU        Y6, 32(R10)
-	ADDQ           $+64, R10
-	ADDQ           DX, CX
-	ADDQ           $-8, R11
-	CMPQ           R9, CX
+	VMOVDQU        Y6, 32(R9)
+	ADDQ           DX, AX
+	VBROADCASTI128 (AX)(BX*1), Y6
+	VINSERTI128    $0x01, (AX)(SI*1), Y6, Y6
+	VPSHUFB        Y2, Y6, Y6
+	VPSRLVQ        Y3, Y6, Y6
+	VPAND          Y1, Y6, Y6
+	VPADDQ         Y0, Y6, Y6
+	VMOVDQU        Y6, 64(R9)
+	VBROADCASTI128 (AX)(DI*1), Y6
+	VINSERTI128    $0x01, (AX)(R8*1), Y6, Y6
+	VPSHUFB        Y4, Y6, Y6
+	VPSRLVQ        Y5, Y6, Y6
+	VPAND          Y1, Y6, Y6
+	VPADDQ         Y0, Y6, Y6
+	VMOVDQU        Y6, 96(R9)
+	ADDQ           DX, AX
+	ADDQ           $+128, R9
+	ADDQ           $-16, R10
+	CMPQ           R11, AX
 	JLT            end4
-	CMPQ           R11, $+8
+	CMPQ           R10, $+16
 	JGE            loop3
 
 end4:
-	JMP end2
-
-wide1:
-	VMOVDQU layout_high+0(AX), Y6
-	VMOVDQU layout_above+0(AX), Y7
-	VMOVDQU layout_high+32(AX), Y8
-	VMOVDQU layout_above+32(AX), Y9
-	MOVQ    layout_lowSkew+0(AX), R12
-	MOVQ    layout_highSkew+0(AX), AX
-	CMPQ    R11, $+8
-	JLT     end6
-	CMPQ    R9, CX
-	JLT     end6
+	MOVQ src_base+24(FP), R11
+	MOVQ src_len+32(FP), R12
+	LEAQ (R11)(R12*1), R11
+	MOVQ layout_reach+0(CX), CX
+	SUBQ CX, R11
+	CMPQ R10, $+8
+	JLT  end6
+	CMPQ R11, AX
+	JLT  end6
 
 loop5:
-	LEAQ           (CX)(R12*1), R13
-	VBROADCASTI128 (R13)(BX*1), Y10
-	VINSERTI128    $0x01, (R13)(SI*1), Y10, Y10
-	VPSHUFB        Y2, Y10, Y10
-	VPSRLVQ        Y3, Y10, Y10
-	LEAQ           (CX)(AX*1), R13
-	VBROADCASTI128 (R13)(BX*1), Y11
-	VINSERTI128    $0x01, (R13)(SI*1), Y11, Y11
-	VPSHUFB        Y6, Y11, Y11
-	VPSLLVQ        Y7, Y11, Y11
-	VPOR           Y11, Y10, Y10
-	VPAND          Y1, Y10, Y10
-	VPADDQ         Y0, Y10, Y10
-	VMOVDQU        Y10, (R10)
-	LEAQ           (CX)(R12*1), R13
-	VBROADCASTI128 (R13)(DI*1), Y10
-	VINSERTI128    $0x01, (R13)(R8*1), Y10, Y10
-	VPSHUFB        Y4, Y10, Y10
-	VPSRLVQ        Y5, Y10, Y10
-	LEAQ           (CX)(AX*1), R13
-	VBROADCASTI128 (R13)(DI*1), Y11
-	VINSERTI128    $0x01, (R13)(R8*1), Y11, Y11
-	VPSHUFB        Y8, Y11, Y11
-	VPSLLVQ        Y9, Y11, Y11
-	VPOR           Y11, Y10, Y10
-	VPAND          Y1, Y10, Y10
-	VPADDQ         Y0, Y10, Y10
-	VMOVDQU        Y10, 32(R10)
-	ADDQ           $+64, R10
-	ADDQ           DX, CX
-	ADDQ           $-8, R11
-	CMPQ           R9, CX
+	VBROADCASTI128 (AX)(BX*1), Y6
+	VINSERTI128    $0x01, (AX)(SI*1), Y6, Y6
+	VPSHUFB        Y2, Y6, Y6
+	VPSRLVQ        Y3, Y6, Y6
+	VPAND          Y1, Y6, Y6
+	VPADDQ         Y0, Y6, Y6
+	VMOVDQU        Y6, (R9)
+	VBROADCASTI128 (AX)(DI*1), Y6
+	VINSERTI128    $0x01, (AX)(R8*1), Y6, Y6
+	VPSHUFB        Y4, Y6, Y6
+	VPSRLVQ        Y5, Y6, Y6
+	VPAND          Y1, Y6, Y6
+	VPADDQ         Y0, Y6, Y6
+	VMOVDQU        Y6, 32(R9)
+	ADDQ           DX, AX
+	ADDQ           $+64, R9
+	ADDQ           $-8, R10
+	CMPQ           R11, AX
 	JLT            end6
-	CMPQ           R11, $+8
+	CMPQ           R10, $+8
 	JGE            loop5
 
 end6:
+	JMP end2
+
+wide1:
+	MOVQ src_base+24(FP), R11
+	MOVQ src_len+32(FP), R12
+	LEAQ (R11)(R12*1), R11
+	MOVQ layout_reach+0(CX), R12
+	SUBQ R12, R11
+	SUBQ DX, R11
+	CMPQ R10, $+16
+	JLT  end8
+	CMPQ R11, AX
+	JLT  end8
+
+loop7:
+	MOVQ           layout_lowSkew+0(CX), R12
+	LEAQ           (AX)(R12*1), R12
+	VBROADCASTI128 (R12)(BX*1), Y6
+	VINSERTI128    $0x01, (R12)(SI*1), Y6, Y6
+	VPSHUFB        Y2, Y6, Y6
+	VPSRLVQ        Y3, Y6, Y6
+	MOVQ           layout_highSkew+0(CX), R12
+	LEAQ           (AX)(R12*1), R12
+	VBROADCASTI128 (R12)(BX*1), Y7
+	VINSERTI128    $0x01, (R12)(SI*1), Y7, Y7
+	VMOVDQU        layout_high+0(CX), Y8
+	VPSHUFB        Y8, Y7, Y7
+	VMOVDQU        layout_above+0(CX), Y8
+	VPSLLVQ        Y8, Y7, Y7
+	VPOR           Y7, Y6, Y6
+	VPAND          Y1, Y6, Y6
+	VPADDQ         Y0, Y6, Y6
+	VMOVDQU        Y6, (R9)
+	MOVQ           layout_lowSkew+0(CX), R12
+	LEAQ           (AX)(R12*1), R12
+	VBROADCASTI128 (R12)(DI*1), Y6
+	VINSERTI128    $0x01, (R12)(R8*1), Y6, Y6
+	VPSHUFB        Y4, Y6, Y6
+	VPSRLVQ        Y5, Y6, Y6
+	MOVQ           layout_highSkew+0(CX), R12
+	LEAQ           (AX)(R12*1), R12
+	VBROADCASTI128 (R12)(DI*1), Y7
+	VINSERTI128    $0x01, (R12)(R8*1), Y7, Y7
+	VMOVDQU        layout_high+32(CX), Y8
+	VPSHUFB        Y8, Y7, Y7
+	VMOVDQU        layout_above+32(CX), Y8
+	VPSLLVQ        Y8, Y7, Y7
+	VPOR           Y7, Y6, Y6
+	VPAND          Y1, Y6, Y6
+	VPADDQ         Y0, Y6, Y6
+	VMOVDQU        Y6, 32(R9)
+	ADDQ           DX, AX
+	MOVQ           layout_lowSkew+0(CX), R12
+	LEAQ           (AX)(R12*1), R12
+	VBROADCASTI128 (R12)(BX*1), Y6
+	VINSERTI128    $0x01, (R12)(SI*1), Y6, Y6
+	VPSHUFB        Y2, Y6, Y6
+	VPSRLVQ        Y3, Y6, Y6
+	MOVQ           layout_highSkew+0(CX), R12
+	LEAQ           (AX)(R12*1), R12
+	VBROADCASTI128 (R12)(BX*1), Y7
+	VINSERTI128    $0x01, (R12)(SI*1), Y7, Y7
+	VMOVDQU        layout_high+0(CX), Y8
+	VPSHUFB        Y8, Y7, Y7
+	VMOVDQU        layout_above+0(CX), Y8
+	VPSLLVQ        Y8, Y7, Y7
+	VPOR           Y7, Y6, Y6
+	VPAND          Y1, Y6, Y6
+	VPADDQ         Y0, Y6, Y6
+	VMOVDQU        Y6, 64(R9)
+	MOVQ           layout_lowSkew+0(CX), R12
+	LEAQ           (AX)(R12*1), R12
+	VBROADCASTI128 (R12)(DI*1), Y6
+	VINSERTI128    $0x01, (R12)(R8*1), Y6, Y6
+	VPSHUFB        Y4, Y6, Y6
+	VPSRLVQ        Y5, Y6, Y6
+	MOVQ           layout_highSkew+0(CX), R12
+	LEAQ           (AX)(R12*1), R12
+	VBROADCASTI128 (R12)(DI*1), Y7
+	VINSERTI128    $0x01, (R12)(R8*1), Y7, Y7
+	VMOVDQU        layout_high+32(CX), Y8
+	VPSHUFB        Y8, Y7, Y7
+	VMOVDQU        layout_above+32(CX), Y8
+	VPSLLVQ        Y8, Y7, Y7
+	VPOR           Y7, Y6, Y6
+	VPAND          Y1, Y6, Y6
+	VPADDQ         Y0, Y6, Y6
+	VMOVDQU        Y6, 96(R9)
+	ADDQ           DX, AX
+	ADDQ           $+128, R9
+	ADDQ           $-16, R10
+	CMPQ           R11, AX
+	JLT            end8
+	CMPQ           R10, $+16
+	JGE            loop7
+
+end8:
+	MOVQ src_base+24(FP), R11
+	MOVQ src_len+32(FP), R12
+	LEAQ (R11)(R12*1), R11
+	MOVQ layout_reach+0(CX), R12
+	SUBQ R12, R11
+	CMPQ R10, $+8
+	JLT  end10
+	CMPQ R11, AX
+	JLT  end10
+
+loop9:
+	MOVQ           layout_lowSkew+0(CX), R12
+	LEAQ           (AX)(R12*1), R12
+	VBROADCASTI128 (R12)(BX*1), Y6
+	VINSERTI128    $0x01, (R12)(SI*1), Y6, Y6
+	VPSHUFB        Y2, Y6, Y6
+	VPSRLVQ        Y3, Y6, Y6
+	MOVQ           layout_highSkew+0(CX), R12
+	LEAQ           (AX)(R12*1), R12
+	VBROADCASTI128 (R12)(BX*1), Y7
+	VINSERTI128    $0x01, (R12)(SI*1), Y7, Y7
+	VMOVDQU        layout_high+0(CX), Y8
+	VPSHUFB        Y8, Y7, Y7
+	VMOVDQU        layout_above+0(CX), Y8
+	VPSLLVQ        Y8, Y7, Y7
+	VPOR           Y7, Y6, Y6
+	VPAND          Y1, Y6, Y6
+	VPADDQ         Y0, Y6, Y6
+	VMOVDQU        Y6, (R9)
+	MOVQ           layout_lowSkew+0(CX), R12
+	LEAQ           (AX)(R12*1), R12
+	VBROADCASTI128 (R12)(DI*1), Y6
+	VINSERTI128    $0x01, (R12)(R8*1), Y6, Y6
+	VPSHUFB        Y4, Y6, Y6
+	VPSRLVQ        Y5, Y6, Y6
+	MOVQ           layout_highSkew+0(CX), R12
+	LEAQ           (AX)(R12*1), R12
+	VBROADCASTI128 (R12)(DI*1), Y7
+	VINSERTI128    $0x01, (R12)(R8*1), Y7, Y7
+	VMOVDQU        layout_high+32(CX), Y8
+	VPSHUFB        Y8, Y7, Y7
+	VMOVDQU        layout_above+32(CX), Y8
+	VPSLLVQ        Y8, Y7, Y7
+	VPOR           Y7, Y6, Y6
+	VPAND          Y1, Y6, Y6
+	VPADDQ         Y0, Y6, Y6
+	VMOVDQU        Y6, 32(R9)
+	ADDQ           DX, AX
+	ADDQ           $+64, R9
+	ADDQ           $-8, R10
+	CMPQ           R11, AX
+	JLT            end10
+	CMPQ           R10, $+8
+	JGE            loop9
+
+end10:
 end2:
 	MOVQ dst_len+8(FP), AX
-	SUBQ R11, AX
+	SUBQ R10, AX
 	MOVQ AX, done+64(FP)
 	VZEROUPPER
 	RET
@@ -470,108 +1024,161 @@ end2:
 // func pack32AVX512(dst []byte, src []uint32, l *byte, base uint32) (done int)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VBMI, BMI2
 TEXT ·pack32AVX512(SB), NOSPLIT, $0-72
-	MOVQ         l+48(FP), AX
-	MOVQ         dst_base+0(FP), CX
-	MOVQ         layout_stride+0(AX), DX
-	MOVQ         $-1, BX
-	BZHIQ        DX, BX, BX
-	KMOVQ        BX, K1
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         l+48(FP), CX
+	MOVQ         layout_stride+0(CX), DX
 	MOVQ         src_base+24(FP), BX
 	MOVQ         src_len+32(FP), SI
 	MOVL         base+56(FP), DI
 	VMOVQ        DI, X0
 	VPBROADCASTD X0, Z0
-	MOVQ         layout_rounds+0(AX), DI
+	MOVQ         layout_rounds+0(CX), DI
+	MOVQ         dst_base+0(FP), R8
+	MOVQ         dst_len+8(FP), R9
+	LEAQ         (R8)(R9*1), R8
+	MOVQ         layout_reach+0(CX), R9
+	SUBQ         R9, R8
 	CMPQ         SI, $+16
+	JLT          end2
+	CMPQ         R8, AX
 	JLT          end2
 
 loop1:
-	VMOVDQU64 (BX), Z7
-	VPSUBD    Z0, Z7, Z7
-	VMOVDQU64 layout_mask+0(AX), Z8
-	VPANDQ    Z8, Z7, Z7
-	VMOVDQU64 layout_below+0(AX), Z8
-	VPSLLVD   Z8, Z7, Z8
-	VMOVDQU64 layout_above+0(AX), Z9
-	VPSRLVD   Z9, Z7, Z7
-	VMOVDQU64 layout_lowest+0(AX), Z9
+	VMOVDQU64 (BX), Z10
+	VPSUBD    Z0, Z10, Z10
+	VMOVDQU64 layout_mask+0(CX), Z11
+	VPANDQ    Z11, Z10, Z10
+	VMOVDQU64 layout_below+0(CX), Z11
+	VPSLLVD   Z11, Z10, Z11
+	VMOVDQU64 layout_above+0(CX), Z12
+	VPSRLVD   Z12, Z10, Z10
+	VMOVDQU64 layout_lowest+0(CX), Z12
 	VPXORQ    Z1, Z1, Z1
-	VPERMI2B  Z1, Z8, Z9
-	VMOVDQU64 layout_rest+0(AX), Z10
+	VPERMI2B  Z1, Z11, Z12
+	VMOVDQU64 layout_rest+0(CX), Z13
 	VPXORQ    Z2, Z2, Z2
-	VPERMI2B  Z2, Z7, Z10
-	VPORQ     Z10, Z9, Z7
-	MOVQ      $+2, R8
-	MOVQ      l+48(FP), R9
-	CMPQ      DI, R8
+	VPERMI2B  Z2, Z10, Z13
+	VPORQ     Z13, Z12, Z10
+	MOVQ      $+2, R9
+	MOVQ      l+48(FP), R10
+	CMPQ      DI, R9
 	JLT       end4
 
 loop3:
-	ADDQ      $+1, R8
-	ADDQ      $+64, R9
-	VMOVDQU64 layout_lowest+0(R9), Z9
+	ADDQ      $+1, R9
+	ADDQ      $+64, R10
+	VMOVDQU64 layout_lowest+0(R10), Z12
 	VPXORQ    Z3, Z3, Z3
-	VPERMI2B  Z3, Z8, Z9
-	VPORQ     Z9, Z7, Z7
-	CMPQ      DI, R8
+	VPERMI2B  Z3, Z11, Z12
+	VPORQ     Z12, Z10, Z10
+	CMPQ      DI, R9
 	JGE       loop3
 
 end4:
-	VMOVDQU8 Z7, K1, (CX)
-	ADDQ     $+64, BX
-	ADDQ     DX, CX
-	ADDQ     $-16, SI
-	CMPQ     SI, $+16
-	JGE      loop1
+	VMOVDQU64 Z10, (AX)
+	ADDQ      DX, AX
+	ADDQ      $+64, BX
+	ADDQ      $-16, SI
+	CMPQ      R8, AX
+	JLT       end2
+	CMPQ      SI, $+16
+	JGE       loop1
 
 end2:
+	MOVQ  $-1, R8
+	BZHIQ DX, R8, R8
+	KMOVQ R8, K1
+	CMPQ  SI, $+16
+	JLT   end6
+
+loop5:
+	VMOVDQU64 (BX), Z1
+	VPSUBD    Z0, Z1, Z1
+	VMOVDQU64 layout_mask+0(CX), Z2
+	VPANDQ    Z2, Z1, Z1
+	VMOVDQU64 layout_below+0(CX), Z2
+	VPSLLVD   Z2, Z1, Z2
+	VMOVDQU64 layout_above+0(CX), Z3
+	VPSRLVD   Z3, Z1, Z1
+	VMOVDQU64 layout_lowest+0(CX), Z3
+	VPXORQ    Z4, Z4, Z4
+	VPERMI2B  Z4, Z2, Z3
+	VMOVDQU64 layout_rest+0(CX), Z10
+	VPXORQ    Z5, Z5, Z5
+	VPERMI2B  Z5, Z1, Z10
+	VPORQ     Z10, Z3, Z1
+	MOVQ      $+2, R8
+	MOVQ      l+48(FP), R9
+	CMPQ      DI, R8
+	JLT       end8
+
+loop7:
+	ADDQ      $+1, R8
+	ADDQ      $+64, R9
+	VMOVDQU64 layout_lowest+0(R9), Z3
+	VPXORQ    Z6, Z6, Z6
+	VPERMI2B  Z6, Z2, Z3
+	VPORQ     Z3, Z1, Z1
+	CMPQ      DI, R8
+	JGE       loop7
+
+end8:
+	VMOVDQU8 Z1, K1, (AX)
+	ADDQ     DX, AX
+	ADDQ     $+64, BX
+	ADDQ     $-16, SI
+	CMPQ     SI, $+16
+	JGE      loop5
+
+end6:
 	CMPQ        SI, $+1
-	JLT         end5
-	MOVQ        $-1, DX
-	BZHIQ       SI, DX, DX
-	KMOVQ       DX, K1
-	MOVQ        layout_width+0(AX), DX
-	IMULQ       SI, DX
-	ADDQ        $+7, DX
-	SHRQ        $0x03, DX
+	JLT         end9
+	MOVQ        $-1, R8
+	BZHIQ       SI, R8, R8
+	KMOVQ       R8, K1
+	MOVQ        layout_width+0(CX), R8
+	IMULQ       SI, R8
+	ADDQ        $+7, R8
+	SHRQ        $0x03, R8
 	MOVQ        $-1, SI
-	BZHIQ       DX, SI, SI
+	BZHIQ       R8, SI, SI
 	KMOVQ       SI, K2
 	VMOVDQU32.Z (BX), K1, Z1
 	VPSUBD      Z0, Z1, Z0
-	VMOVDQU32.Z layout_mask+0(AX), K1, Z1
+	VMOVDQU32.Z layout_mask+0(CX), K1, Z1
 	VPANDQ      Z1, Z0, Z0
-	VMOVDQU64   layout_below+0(AX), Z1
+	VMOVDQU64   layout_below+0(CX), Z1
 	VPSLLVD     Z1, Z0, Z1
-	VMOVDQU64   layout_above+0(AX), Z2
+	VMOVDQU64   layout_above+0(CX), Z2
 	VPSRLVD     Z2, Z0, Z0
-	VMOVDQU64   layout_lowest+0(AX), Z2
-	VPXORQ      Z4, Z4, Z4
-	VPERMI2B    Z4, Z1, Z2
-	VMOVDQU64   layout_rest+0(AX), Z3
-	VPXORQ      Z5, Z5, Z5
-	VPERMI2B    Z5, Z0, Z3
+	VMOVDQU64   layout_lowest+0(CX), Z2
+	VPXORQ      Z7, Z7, Z7
+	VPERMI2B    Z7, Z1, Z2
+	VMOVDQU64   layout_rest+0(CX), Z3
+	VPXORQ      Z8, Z8, Z8
+	VPERMI2B    Z8, Z0, Z3
 	VPORQ       Z3, Z2, Z0
-	MOVQ        $+2, AX
-	MOVQ        l+48(FP), DX
-	CMPQ        DI, AX
-	JLT         end7
+	MOVQ        $+2, CX
+	MOVQ        l+48(FP), BX
+	CMPQ        DI, CX
+	JLT         end11
 
-loop6:
-	ADDQ      $+1, AX
-	ADDQ      $+64, DX
-	VMOVDQU64 layout_lowest+0(DX), Z2
-	VPXORQ    Z6, Z6, Z6
-	VPERMI2B  Z6, Z1, Z2
+loop10:
+	ADDQ      $+1, CX
+	ADDQ      $+64, BX
+	VMOVDQU64 layout_lowest+0(BX), Z2
+	VPXORQ    Z9, Z9, Z9
+	VPERMI2B  Z9, Z1, Z2
 	VPORQ     Z2, Z0, Z0
-	CMPQ      DI, AX
-	JGE       loop6
+	CMPQ      DI, CX
+	JGE       loop10
 
-end7:
-	VMOVDQU8 Z0, K2, (CX)
+end11:
+	VMOVDQU8 Z0, K2, (AX)
+	ADDQ     DX, AX
 	XORL     SI, SI
 
-end5:
+end9:
 	MOVQ src_len+32(FP), AX
 	SUBQ SI, AX
 	MOVQ AX, done+64(FP)
@@ -581,108 +1188,161 @@ end5:
 // func pack64AVX512(dst []byte, src []uint64, l *byte, base uint64) (done int)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VBMI, BMI2
 TEXT ·pack64AVX512(SB), NOSPLIT, $0-72
-	MOVQ         l+48(FP), AX
-	MOVQ         dst_base+0(FP), CX
-	MOVQ         layout_stride+0(AX), DX
-	MOVQ         $-1, BX
-	BZHIQ        DX, BX, BX
-	KMOVQ        BX, K1
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         l+48(FP), CX
+	MOVQ         layout_stride+0(CX), DX
 	MOVQ         src_base+24(FP), BX
 	MOVQ         src_len+32(FP), SI
 	MOVQ         base+56(FP), DI
 	VMOVQ        DI, X0
 	VPBROADCASTQ X0, Z0
-	MOVQ         layout_rounds+0(AX), DI
+	MOVQ         layout_rounds+0(CX), DI
+	MOVQ         dst_base+0(FP), R8
+	MOVQ         dst_len+8(FP), R9
+	LEAQ         (R8)(R9*1), R8
+	MOVQ         layout_reach+0(CX), R9
+	SUBQ         R9, R8
 	CMPQ         SI, $+8
+	JLT          end2
+	CMPQ         R8, AX
 	JLT          end2
 
 loop1:
-	VMOVDQU64 (BX), Z7
-	VPSUBQ    Z0, Z7, Z7
-	VMOVDQU64 layout_mask+0(AX), Z8
-	VPANDQ    Z8, Z7, Z7
-	VMOVDQU64 layout_below+0(AX), Z8
-	VPSLLVQ   Z8, Z7, Z8
-	VMOVDQU64 layout_above+0(AX), Z9
-	VPSRLVQ   Z9, Z7, Z7
-	VMOVDQU64 layout_lowest+0(AX), Z9
+	VMOVDQU64 (BX), Z10
+	VPSUBQ    Z0, Z10, Z10
+	VMOVDQU64 layout_mask+0(CX), Z11
+	VPANDQ    Z11, Z10, Z10
+	VMOVDQU64 layout_below+0(CX), Z11
+	VPSLLVQ   Z11, Z10, Z11
+	VMOVDQU64 layout_above+0(CX), Z12
+	VPSRLVQ   Z12, Z10, Z10
+	VMOVDQU64 layout_lowest+0(CX), Z12
 	VPXORQ    Z1, Z1, Z1
-	VPERMI2B  Z1, Z8, Z9
-	VMOVDQU64 layout_rest+0(AX), Z10
+	VPERMI2B  Z1, Z11, Z12
+	VMOVDQU64 layout_rest+0(CX), Z13
 	VPXORQ    Z2, Z2, Z2
-	VPERMI2B  Z2, Z7, Z10
-	VPORQ     Z10, Z9, Z7
-	MOVQ      $+2, R8
-	MOVQ      l+48(FP), R9
-	CMPQ      DI, R8
+	VPERMI2B  Z2, Z10, Z13
+	VPORQ     Z13, Z12, Z10
+	MOVQ      $+2, R9
+	MOVQ      l+48(FP), R10
+	CMPQ      DI, R9
 	JLT       end4
 
 loop3:
-	ADDQ      $+1, R8
-	ADDQ      $+64, R9
-	VMOVDQU64 layout_lowest+0(R9), Z9
+	ADDQ      $+1, R9
+	ADDQ      $+64, R10
+	VMOVDQU64 layout_lowest+0(R10), Z12
 	VPXORQ    Z3, Z3, Z3
-	VPERMI2B  Z3, Z8, Z9
-	VPORQ     Z9, Z7, Z7
-	CMPQ      DI, R8
+	VPERMI2B  Z3, Z11, Z12
+	VPORQ     Z12, Z10, Z10
+	CMPQ      DI, R9
 	JGE       loop3
 
 end4:
-	VMOVDQU8 Z7, K1, (CX)
-	ADDQ     $+64, BX
-	ADDQ     DX, CX
-	ADDQ     $-8, SI
-	CMPQ     SI, $+8
-	JGE      loop1
+	VMOVDQU64 Z10, (AX)
+	ADDQ      DX, AX
+	ADDQ      $+64, BX
+	ADDQ      $-8, SI
+	CMPQ      R8, AX
+	JLT       end2
+	CMPQ      SI, $+8
+	JGE       loop1
 
 end2:
+	MOVQ  $-1, R8
+	BZHIQ DX, R8, R8
+	KMOVQ R8, K1
+	CMPQ  SI, $+8
+	JLT   end6
+
+loop5:
+	VMOVDQU64 (BX), Z1
+	VPSUBQ    Z0, Z1, Z1
+	VMOVDQU64 layout_mask+0(CX), Z2
+	VPANDQ    Z2, Z1, Z1
+	VMOVDQU64 layout_below+0(CX), Z2
+	VPSLLVQ   Z2, Z1, Z2
+	VMOVDQU64 layout_above+0(CX), Z3
+	VPSRLVQ   Z3, Z1, Z1
+	VMOVDQU64 layout_lowest+0(CX), Z3
+	VPXORQ    Z4, Z4, Z4
+	VPERMI2B  Z4, Z2, Z3
+	VMOVDQU64 layout_rest+0(CX), Z10
+	VPXORQ    Z5, Z5, Z5
+	VPERMI2B  Z5, Z1, Z10
+	VPORQ     Z10, Z3, Z1
+	MOVQ      $+2, R8
+	MOVQ      l+48(FP), R9
+	CMPQ      DI, R8
+	JLT       end8
+
+loop7:
+	ADDQ      $+1, R8
+	ADDQ      $+64, R9
+	VMOVDQU64 layout_lowest+0(R9), Z3
+	VPXORQ    Z6, Z6, Z6
+	VPERMI2B  Z6, Z2, Z3
+	VPORQ     Z3, Z1, Z1
+	CMPQ      DI, R8
+	JGE       loop7
+
+end8:
+	VMOVDQU8 Z1, K1, (AX)
+	ADDQ     DX, AX
+	ADDQ     $+64, BX
+	ADDQ     $-8, SI
+	CMPQ     SI, $+8
+	JGE      loop5
+
+end6:
 	CMPQ        SI, $+1
-	JLT         end5
-	MOVQ        $-1, DX
-	BZHIQ       SI, DX, DX
-	KMOVQ       DX, K1
-	MOVQ        layout_width+0(AX), DX
-	IMULQ       SI, DX
-	ADDQ        $+7, DX
-	SHRQ        $0x03, DX
+	JLT         end9
+	MOVQ        $-1, R8
+	BZHIQ       SI, R8, R8
+	KMOVQ       R8, K1
+	MOVQ        layout_width+0(CX), R8
+	IMULQ       SI, R8
+	ADDQ        $+7, R8
+	SHRQ        $0x03, R8
 	MOVQ        $-1, SI
-	BZHIQ       DX, SI, SI
+	BZHIQ       R8, SI, SI
 	KMOVQ       SI, K2
 	VMOVDQU64.Z (BX), K1, Z1
 	VPSUBQ      Z0, Z1, Z0
-	VMOVDQU64.Z layout_mask+0(AX), K1, Z1
+	VMOVDQU64.Z layout_mask+0(CX), K1, Z1
 	VPANDQ      Z1, Z0, Z0
-	VMOVDQU64   layout_below+0(AX), Z1
+	VMOVDQU64   layout_below+0(CX), Z1
 	VPSLLVQ     Z1, Z0, Z1
-	VMOVDQU64   layout_above+0(AX), Z2
+	VMOVDQU64   layout_above+0(CX), Z2
 	VPSRLVQ     Z2, Z0, Z0
-	VMOVDQU64   layout_lowest+0(AX), Z2
-	VPXORQ      Z4, Z4, Z4
-	VPERMI2B    Z4, Z1, Z2
-	VMOVDQU64   layout_rest+0(AX), Z3
-	VPXORQ      Z5, Z5, Z5
-	VPERMI2B    Z5, Z0, Z3
+	VMOVDQU64   layout_lowest+0(CX), Z2
+	VPXORQ      Z7, Z7, Z7
+	VPERMI2B    Z7, Z1, Z2
+	VMOVDQU64   layout_rest+0(CX), Z3
+	VPXORQ      Z8, Z8, Z8
+	VPERMI2B    Z8, Z0, Z3
 	VPORQ       Z3, Z2, Z0
-	MOVQ        $+2, AX
-	MOVQ        l+48(FP), DX
-	CMPQ        DI, AX
-	JLT         end7
+	MOVQ        $+2, CX
+	MOVQ        l+48(FP), BX
+	CMPQ        DI, CX
+	JLT         end11
 
-loop6:
-	ADDQ      $+1, AX
-	ADDQ      $+64, DX
-	VMOVDQU64 layout_lowest+0(DX), Z2
-	VPXORQ    Z6, Z6, Z6
-	VPERMI2B  Z6, Z1, Z2
+loop10:
+	ADDQ      $+1, CX
+	ADDQ      $+64, BX
+	VMOVDQU64 layout_lowest+0(BX), Z2
+	VPXORQ    Z9, Z9, Z9
+	VPERMI2B  Z9, Z1, Z2
 	VPORQ     Z2, Z0, Z0
-	CMPQ      DI, AX
-	JGE       loop6
+	CMPQ      DI, CX
+	JGE       loop10
 
-end7:
-	VMOVDQU8 Z0, K2, (CX)
+end11:
+	VMOVDQU8 Z0, K2, (AX)
+	ADDQ     DX, AX
 	XORL     SI, SI
 
-end5:
+end9:
 	MOVQ src_len+32(FP), AX
 	SUBQ SI, AX
 	MOVQ AX, done+64(FP)
@@ -692,45 +1352,46 @@ end5:
 // func pack32AVX2(dst []byte, src []uint32, l *byte, base uint32) (done int)
 // Requires: AVX, AVX2
 TEXT ·pack32AVX2(SB), NOSPLIT, $0-72
-	MOVQ         l+48(FP), AX
-	MOVQ         dst_base+0(FP), CX
-	MOVQ         layout_stride+0(AX), DX
-	MOVQ         layout_offsets+0(AX), BX
-	MOVQ         layout_offsets+8(AX), SI
-	MOVQ         layout_offsets+16(AX), DI
-	MOVQ         layout_offsets+24(AX), R8
-	MOVQ         dst_len+8(FP), R9
-	LEAQ         (CX)(R9*1), R9
-	MOVQ         layout_reach+0(AX), R10
-	SUBQ         R10, R9
-	MOVQ         src_base+24(FP), R10
-	MOVQ         src_len+32(FP), R11
-	MOVL         base+56(FP), R12
-	VMOVQ        R12, X0
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         l+48(FP), CX
+	MOVQ         layout_stride+0(CX), DX
+	MOVQ         layout_offsets+0(CX), BX
+	MOVQ         layout_offsets+8(CX), SI
+	MOVQ         layout_offsets+16(CX), DI
+	MOVQ         layout_offsets+24(CX), R8
+	MOVQ         src_base+24(FP), R9
+	MOVQ         src_len+32(FP), R10
+	MOVL         base+56(FP), R11
+	VMOVQ        R11, X0
 	VPBROADCASTD X0, X0
-	MOVQ         layout_rounds+0(AX), R12
-	CMPQ         R11, $+16
+	MOVQ         layout_rounds+0(CX), R11
+	MOVQ         dst_base+0(FP), R12
+	MOVQ         dst_len+8(FP), R13
+	LEAQ         (R12)(R13*1), R12
+	MOVQ         layout_reach+0(CX), R13
+	SUBQ         R13, R12
+	CMPQ         R10, $+16
 	JLT          end2
-	CMPQ         R9, CX
+	CMPQ         R12, AX
 	JLT          end2
 
 loop1:
-	VMOVDQU (R10), X1
+	VMOVDQU (R9), X1
 	VPSUBD  X0, X1, X1
-	VMOVDQU layout_mask+0(AX), X2
+	VMOVDQU layout_mask+0(CX), X2
 	VPAND   X2, X1, X1
-	VMOVDQU layout_below+0(AX), X2
+	VMOVDQU layout_below+0(CX), X2
 	VPSLLVD X2, X1, X2
-	VMOVDQU layout_above+0(AX), X3
+	VMOVDQU layout_above+0(CX), X3
 	VPSRLVD X3, X1, X1
-	VMOVDQU layout_lowest+0(AX), X3
+	VMOVDQU layout_lowest+0(CX), X3
 	VPSHUFB X3, X2, X3
-	VMOVDQU layout_rest+0(AX), X4
+	VMOVDQU layout_rest+0(CX), X4
 	VPSHUFB X4, X1, X1
 	VPOR    X1, X3, X1
 	MOVQ    $+2, R13
 	MOVQ    l+48(FP), R14
-	CMPQ    R12, R13
+	CMPQ    R11, R13
 	JLT     end4
 
 loop3:
@@ -739,28 +1400,28 @@ loop3:
 	VMOVDQU layout_lowest+0(R14), X3
 	VPSHUFB X3, X2, X3
 	VPOR    X3, X1, X1
-	CMPQ    R12, R13
+	CMPQ    R11, R13
 	JGE     loop3
 
 end4:
-	LEAQ    (CX)(BX*1), R13
+	LEAQ    (AX)(BX*1), R13
 	VMOVDQU X1, (R13)
-	VMOVDQU 16(R10), X2
+	VMOVDQU 16(R9), X2
 	VPSUBD  X0, X2, X2
-	VMOVDQU layout_mask+0(AX), X3
+	VMOVDQU layout_mask+0(CX), X3
 	VPAND   X3, X2, X2
-	VMOVDQU layout_below+16(AX), X3
+	VMOVDQU layout_below+16(CX), X3
 	VPSLLVD X3, X2, X3
-	VMOVDQU layout_above+16(AX), X4
+	VMOVDQU layout_above+16(CX), X4
 	VPSRLVD X4, X2, X2
-	VMOVDQU layout_lowest+16(AX), X4
+	VMOVDQU layout_lowest+16(CX), X4
 	VPSHUFB X4, X3, X4
-	VMOVDQU layout_rest+16(AX), X5
+	VMOVDQU layout_rest+16(CX), X5
 	VPSHUFB X5, X2, X2
 	VPOR    X2, X4, X2
 	MOVQ    $+2, R13
 	MOVQ    l+48(FP), R14
-	CMPQ    R12, R13
+	CMPQ    R11, R13
 	JLT     end6
 
 loop5:
@@ -769,31 +1430,31 @@ loop5:
 	VMOVDQU layout_lowest+16(R14), X4
 	VPSHUFB X4, X3, X4
 	VPOR    X4, X2, X2
-	CMPQ    R12, R13
+	CMPQ    R11, R13
 	JGE     loop5
 
 end6:
-	VMOVDQU layout_carry+16(AX), X3
+	VMOVDQU layout_carry+16(CX), X3
 	VPSHUFB X3, X1, X1
 	VPOR    X1, X2, X1
-	LEAQ    (CX)(SI*1), R13
+	LEAQ    (AX)(SI*1), R13
 	VMOVDQU X1, (R13)
-	VMOVDQU 32(R10), X2
+	VMOVDQU 32(R9), X2
 	VPSUBD  X0, X2, X2
-	VMOVDQU layout_mask+0(AX), X3
+	VMOVDQU layout_mask+0(CX), X3
 	VPAND   X3, X2, X2
-	VMOVDQU layout_below+32(AX), X3
+	VMOVDQU layout_below+32(CX), X3
 	VPSLLVD X3, X2, X3
-	VMOVDQU layout_above+32(AX), X4
+	VMOVDQU layout_above+32(CX), X4
 	VPSRLVD X4, X2, X2
-	VMOVDQU layout_lowest+32(AX), X4
+	VMOVDQU layout_lowest+32(CX), X4
 	VPSHUFB X4, X3, X4
-	VMOVDQU layout_rest+32(AX), X5
+	VMOVDQU layout_rest+32(CX), X5
 	VPSHUFB X5, X2, X2
 	VPOR    X2, X4, X2
 	MOVQ    $+2, R13
 	MOVQ    l+48(FP), R14
-	CMPQ    R12, R13
+	CMPQ    R11, R13
 	JLT     end8
 
 loop7:
@@ -802,31 +1463,31 @@ loop7:
 	VMOVDQU layout_lowest+32(R14), X4
 	VPSHUFB X4, X3, X4
 	VPOR    X4, X2, X2
-	CMPQ    R12, R13
+	CMPQ    R11, R13
 	JGE     loop7
 
 end8:
-	VMOVDQU layout_carry+32(AX), X3
+	VMOVDQU layout_carry+32(CX), X3
 	VPSHUFB X3, X1, X1
 	VPOR    X1, X2, X1
-	LEAQ    (CX)(DI*1), R13
+	LEAQ    (AX)(DI*1), R13
 	VMOVDQU X1, (R13)
-	VMOVDQU 48(R10), X2
+	VMOVDQU 48(R9), X2
 	VPSUBD  X0, X2, X2
-	VMOVDQU layout_mask+0(AX), X3
+	VMOVDQU layout_mask+0(CX), X3
 	VPAND   X3, X2, X2
-	VMOVDQU layout_below+48(AX), X3
+	VMOVDQU layout_below+48(CX), X3
 	VPSLLVD X3, X2, X3
-	VMOVDQU layout_above+48(AX), X4
+	VMOVDQU layout_above+48(CX), X4
 	VPSRLVD X4, X2, X2
-	VMOVDQU layout_lowest+48(AX), X4
+	VMOVDQU layout_lowest+48(CX), X4
 	VPSHUFB X4, X3, X4
-	VMOVDQU layout_rest+48(AX), X5
+	VMOVDQU layout_rest+48(CX), X5
 	VPSHUFB X5, X2, X2
 	VPOR    X2, X4, X2
 	MOVQ    $+2, R13
 	MOVQ    l+48(FP), R14
-	CMPQ    R12, R13
+	CMPQ    R11, R13
 	JLT     end10
 
 loop9:
@@ -835,26 +1496,26 @@ loop9:
 	VMOVDQU layout_lowest+48(R14), X4
 	VPSHUFB X4, X3, X4
 	VPOR    X4, X2, X2
-	CMPQ    R12, R13
+	CMPQ    R11, R13
 	JGE     loop9
 
 end10:
-	VMOVDQU layout_carry+48(AX), X3
+	VMOVDQU layout_carry+48(CX), X3
 	VPSHUFB X3, X1, X1
 	VPOR    X1, X2, X1
-	LEAQ    (CX)(R8*1), R13
+	LEAQ    (AX)(R8*1), R13
 	VMOVDQU X1, (R13)
-	ADDQ    $+64, R10
-	ADDQ    DX, CX
-	ADDQ    $-16, R11
-	CMPQ    R9, CX
+	ADDQ    DX, AX
+	ADDQ    $+64, R9
+	ADDQ    $-16, R10
+	CMPQ    R12, AX
 	JLT     end2
-	CMPQ    R11, $+16
+	CMPQ    R10, $+16
 	JGE     loop1
 
 end2:
 	MOVQ src_len+32(FP), AX
-	SUBQ R11, AX
+	SUBQ R10, AX
 	MOVQ AX, done+64(FP)
 	VZEROUPPER
 	RET
@@ -862,45 +1523,46 @@ end2:
 // func pack64AVX2(dst []byte, src []uint64, l *byte, base uint64) (done int)
 // Requires: AVX, AVX2
 TEXT ·pack64AVX2(SB), NOSPLIT, $0-72
-	MOVQ         l+48(FP), AX
-	MOVQ         dst_base+0(FP), CX
-	MOVQ         layout_stride+0(AX), DX
-	MOVQ         layout_offsets+0(AX), BX
-	MOVQ         layout_offsets+8(AX), SI
-	MOVQ         layout_offsets+16(AX), DI
-	MOVQ         layout_offsets+24(AX), R8
-	MOVQ         dst_len+8(FP), R9
-	LEAQ         (CX)(R9*1), R9
-	MOVQ         layout_reach+0(AX), R10
-	SUBQ         R10, R9
-	MOVQ         src_base+24(FP), R10
-	MOVQ         src_len+32(FP), R11
-	MOVQ         base+56(FP), R12
-	VMOVQ        R12, X0
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         l+48(FP), CX
+	MOVQ         layout_stride+0(CX), DX
+	MOVQ         layout_offsets+0(CX), BX
+	MOVQ         layout_offsets+8(CX), SI
+	MOVQ         layout_offsets+16(CX), DI
+	MOVQ         layout_offsets+24(CX), R8
+	MOVQ         src_base+24(FP), R9
+	MOVQ         src_len+32(FP), R10
+	MOVQ         base+56(FP), R11
+	VMOVQ        R11, X0
 	VPBROADCASTQ X0, X0
-	MOVQ         layout_rounds+0(AX), R12
-	CMPQ         R11, $+8
+	MOVQ         layout_rounds+0(CX), R11
+	MOVQ         dst_base+0(FP), R12
+	MOVQ         dst_len+8(FP), R13
+	LEAQ         (R12)(R13*1), R12
+	MOVQ         layout_reach+0(CX), R13
+	SUBQ         R13, R12
+	CMPQ         R10, $+8
 	JLT          end2
-	CMPQ         R9, CX
+	CMPQ         R12, AX
 	JLT          end2
 
 loop1:
-	VMOVDQU (R10), X1
+	VMOVDQU (R9), X1
 	VPSUBQ  X0, X1, X1
-	VMOVDQU layout_mask+0(AX), X2
+	VMOVDQU layout_mask+0(CX), X2
 	VPAND   X2, X1, X1
-	VMOVDQU layout_below+0(AX), X2
+	VMOVDQU layout_below+0(CX), X2
 	VPSLLVQ X2, X1, X2
-	VMOVDQU layout_above+0(AX), X3
+	VMOVDQU layout_above+0(CX), X3
 	VPSRLVQ X3, X1, X1
-	VMOVDQU layout_lowest+0(AX), X3
+	VMOVDQU layout_lowest+0(CX), X3
 	VPSHUFB X3, X2, X3
-	VMOVDQU layout_rest+0(AX), X4
+	VMOVDQU layout_rest+0(CX), X4
 	VPSHUFB X4, X1, X1
 	VPOR    X1, X3, X1
 	MOVQ    $+2, R13
 	MOVQ    l+48(FP), R14
-	CMPQ    R12, R13
+	CMPQ    R11, R13
 	JLT     end4
 
 loop3:
@@ -909,28 +1571,28 @@ loop3:
 	VMOVDQU layout_lowest+0(R14), X3
 	VPSHUFB X3, X2, X3
 	VPOR    X3, X1, X1
-	CMPQ    R12, R13
+	CMPQ    R11, R13
 	JGE     loop3
 
 end4:
-	LEAQ    (CX)(BX*1), R13
+	LEAQ    (AX)(BX*1), R13
 	VMOVDQU X1, (R13)
-	VMOVDQU 16(R10), X2
+	VMOVDQU 16(R9), X2
 	VPSUBQ  X0, X2, X2
-	VMOVDQU layout_mask+0(AX), X3
+	VMOVDQU layout_mask+0(CX), X3
 	VPAND   X3, X2, X2
-	VMOVDQU layout_below+16(AX), X3
+	VMOVDQU layout_below+16(CX), X3
 	VPSLLVQ X3, X2, X3
-	VMOVDQU layout_above+16(AX), X4
+	VMOVDQU layout_above+16(CX), X4
 	VPSRLVQ X4, X2, X2
-	VMOVDQU layout_lowest+16(AX), X4
+	VMOVDQU layout_lowest+16(CX), X4
 	VPSHUFB X4, X3, X4
-	VMOVDQU layout_rest+16(AX), X5
+	VMOVDQU layout_rest+16(CX), X5
 	VPSHUFB X5, X2, X2
 	VPOR    X2, X4, X2
 	MOVQ    $+2, R13
 	MOVQ    l+48(FP), R14
-	CMPQ    R12, R13
+	CMPQ    R11, R13
 	JLT     end6
 
 loop5:
@@ -939,31 +1601,31 @@ loop5:
 	VMOVDQU layout_lowest+16(R14), X4
 	VPSHUFB X4, X3, X4
 	VPOR    X4, X2, X2
-	CMPQ    R12, R13
+	CMPQ    R11, R13
 	JGE     loop5
 
 end6:
-	VMOVDQU layout_carry+16(AX), X3
+	VMOVDQU layout_carry+16(CX), X3
 	VPSHUFB X3, X1, X1
 	VPOR    X1, X2, X1
-	LEAQ    (CX)(SI*1), R13
+	LEAQ    (AX)(SI*1), R13
 	VMOVDQU X1, (R13)
-	VMOVDQU 32(R10), X2
+	VMOVDQU 32(R9), X2
 	VPSUBQ  X0, X2, X2
-	VMOVDQU layout_mask+0(AX), X3
+	VMOVDQU layout_mask+0(CX), X3
 	VPAND   X3, X2, X2
-	VMOVDQU layout_below+32(AX), X3
+	VMOVDQU layout_below+32(CX), X3
 	VPSLLVQ X3, X2, X3
-	VMOVDQU layout_above+32(AX), X4
+	VMOVDQU layout_above+32(CX), X4
 	VPSRLVQ X4, X2, X2
-	VMOVDQU layout_lowest+32(AX), X4
+	VMOVDQU layout_lowest+32(CX), X4
 	VPSHUFB X4, X3, X4
-	VMOVDQU layout_rest+32(AX), X5
+	VMOVDQU layout_rest+32(CX), X5
 	VPSHUFB X5, X2, X2
 	VPOR    X2, X4, X2
 	MOVQ    $+2, R13
 	MOVQ    l+48(FP), R14
-	CMPQ    R12, R13
+	CMPQ    R11, R13
 	JLT     end8
 
 loop7:
@@ -972,31 +1634,31 @@ loop7:
 	VMOVDQU layout_lowest+32(R14), X4
 	VPSHUFB X4, X3, X4
 	VPOR    X4, X2, X2
-	CMPQ    R12, R13
+	CMPQ    R11, R13
 	JGE     loop7
 
 end8:
-	VMOVDQU layout_carry+32(AX), X3
+	VMOVDQU layout_carry+32(CX), X3
 	VPSHUFB X3, X1, X1
 	VPOR    X1, X2, X1
-	LEAQ    (CX)(DI*1), R13
+	LEAQ    (AX)(DI*1), R13
 	VMOVDQU X1, (R13)
-	VMOVDQU 48(R10), X2
+	VMOVDQU 48(R9), X2
 	VPSUBQ  X0, X2, X2
-	VMOVDQU layout_mask+0(AX), X3
+	VMOVDQU layout_mask+0(CX), X3
 	VPAND   X3, X2, X2
-	VMOVDQU layout_below+48(AX), X3
+	VMOVDQU layout_below+48(CX), X3
 	VPSLLVQ X3, X2, X3
-	VMOVDQU layout_above+48(AX), X4
+	VMOVDQU layout_above+48(CX), X4
 	VPSRLVQ X4, X2, X2
-	VMOVDQU layout_lowest+48(AX), X4
+	VMOVDQU layout_lowest+48(CX), X4
 	VPSHUFB X4, X3, X4
-	VMOVDQU layout_rest+48(AX), X5
+	VMOVDQU layout_rest+48(CX), X5
 	VPSHUFB X5, X2, X2
 	VPOR    X2, X4, X2
 	MOVQ    $+2, R13
 	MOVQ    l+48(FP), R14
-	CMPQ    R12, R13
+	CMPQ    R11, R13
 	JLT     end10
 
 loop9:
@@ -1005,26 +1667,26 @@ loop9:
 	VMOVDQU layout_lowest+48(R14), X4
 	VPSHUFB X4, X3, X4
 	VPOR    X4, X2, X2
-	CMPQ    R12, R13
+	CMPQ    R11, R13
 	JGE     loop9
 
 end10:
-	VMOVDQU layout_carry+48(AX), X3
+	VMOVDQU layout_carry+48(CX), X3
 	VPSHUFB X3, X1, X1
 	VPOR    X1, X2, X1
-	LEAQ    (CX)(R8*1), R13
+	LEAQ    (AX)(R8*1), R13
 	VMOVDQU X1, (R13)
-	ADDQ    $+64, R10
-	ADDQ    DX, CX
-	ADDQ    $-8, R11
-	CMPQ    R9, CX
+	ADDQ    DX, AX
+	ADDQ    $+64, R9
+	ADDQ    $-8, R10
+	CMPQ    R12, AX
 	JLT     end2
-	CMPQ    R11, $+8
+	CMPQ    R10, $+8
 	JGE     loop1
 
 end2:
 	MOVQ src_len+32(FP), AX
-	SUBQ R11, AX
+	SUBQ R10, AX
 	MOVQ AX, done+64(FP)
 	VZEROUPPER
 	RET

@@ -7,79 +7,80 @@
 
 // func unpack32NEON(dst []uint32, src []byte, l *layout, base uint32) (done int)
 TEXT ·unpack32NEON(SB), NOSPLIT, $0-72
-	MOVD l+48(FP), R0
-	MOVD src_base+24(FP), R1
-	MOVD layout_stride+0(R0), R2
-	MOVD layout_offsets+0(R0), R3
-	MOVD layout_offsets+8(R0), R4
-	MOVD layout_offsets+16(R0), R5
-	MOVD layout_offsets+24(R0), R6
-	MOVD src_len+32(FP), R7
-	ADD R7, R1, R8
-	MOVD layout_reach+0(R0), R7
-	SUB R7, R8, R9
+	MOVD src_base+24(FP), R0
+	MOVD l+48(FP), R1
+	MOVD layout_stride+0(R1), R2
+	MOVD layout_offsets+0(R1), R3
+	MOVD layout_offsets+8(R1), R4
+	MOVD layout_offsets+16(R1), R5
+	MOVD layout_offsets+24(R1), R6
 	MOVD dst_base+0(FP), R7
 	MOVD dst_len+8(FP), R8
-	MOVWU base+56(FP), R10
-	VDUP R10, V0.S4
-	FMOVQ layout_mask+0(R0), F1
-	FMOVQ layout_low+0(R0), F2
-	FMOVQ layout_below+0(R0), F3
+	MOVWU base+56(FP), R9
+	VDUP R9, V0.S4
+	FMOVQ layout_mask+0(R1), F1
+	FMOVQ layout_low+0(R1), F2
+	FMOVQ layout_below+0(R1), F3
 	VMOVI $0, V4.B16
 	VSUB V3.S4, V4.S4, V5.S4
-	FMOVQ layout_low+16(R0), F3
-	FMOVQ layout_below+16(R0), F4
+	FMOVQ layout_low+16(R1), F3
+	FMOVQ layout_below+16(R1), F4
 	VMOVI $0, V6.B16
 	VSUB V4.S4, V6.S4, V7.S4
-	FMOVQ layout_low+32(R0), F4
-	FMOVQ layout_below+32(R0), F6
+	FMOVQ layout_low+32(R1), F4
+	FMOVQ layout_below+32(R1), F6
 	VMOVI $0, V8.B16
 	VSUB V6.S4, V8.S4, V9.S4
-	FMOVQ layout_low+48(R0), F6
-	FMOVQ layout_below+48(R0), F8
+	FMOVQ layout_low+48(R1), F6
+	FMOVQ layout_below+48(R1), F8
 	VMOVI $0, V10.B16
 	VSUB V8.S4, V10.S4, V11.S4
-	MOVD layout_span+0(R0), R10
-	CMP $5, R10
+	MOVD layout_span+0(R1), R9
+	CMP $5, R9
 	BGE wide1
+	MOVD src_base+24(FP), R9
+	MOVD src_len+32(FP), R10
+	ADD R10, R9, R11
+	MOVD layout_reach+0(R1), R9
+	SUB R9, R11, R10
 	CMP $16, R8
 	BLT end4
-	CMP R1, R9
+	CMP R0, R10
 	BLT end4
 
 loop3:
-	ADD R3, R1, R10
-	FMOVQ (R10), F8
+	ADD R3, R0, R9
+	FMOVQ (R9), F8
 	VTBL V2.B16, [V8.B16], V10.B16
 	WORD $0x6ea54548 // USHL V5.S4, V10.S4, V8.S4
 	VAND V1.B16, V8.B16, V10.B16
 	VADD V0.S4, V10.S4, V8.S4
 	FMOVQ F8, (R7)
-	ADD R4, R1, R10
-	FMOVQ (R10), F8
+	ADD R4, R0, R9
+	FMOVQ (R9), F8
 	VTBL V3.B16, [V8.B16], V10.B16
 	WORD $0x6ea74548 // USHL V7.S4, V10.S4, V8.S4
 	VAND V1.B16, V8.B16, V10.B16
 	VADD V0.S4, V10.S4, V8.S4
 	FMOVQ F8, 16(R7)
-	ADD R5, R1, R10
-	FMOVQ (R10), F8
+	ADD R5, R0, R9
+	FMOVQ (R9), F8
 	VTBL V4.B16, [V8.B16], V10.B16
 	WORD $0x6ea94548 // USHL V9.S4, V10.S4, V8.S4
 	VAND V1.B16, V8.B16, V10.B16
 	VADD V0.S4, V10.S4, V8.S4
 	FMOVQ F8, 32(R7)
-	ADD R6, R1, R10
-	FMOVQ (R10), F8
+	ADD R6, R0, R9
+	FMOVQ (R9), F8
 	VTBL V6.B16, [V8.B16], V10.B16
 	WORD $0x6eab4548 // USHL V11.S4, V10.S4, V8.S4
 	VAND V1.B16, V8.B16, V10.B16
 	VADD V0.S4, V10.S4, V8.S4
 	FMOVQ F8, 48(R7)
+	ADD R2, R0
 	ADD $64, R7
-	ADD R2, R1
 	SUB $16, R8
-	CMP R1, R9
+	CMP R0, R10
 	BLT end4
 	CMP $16, R8
 	BGE loop3
@@ -88,82 +89,93 @@ end4:
 	B end2
 
 wide1:
-	FMOVQ layout_high+0(R0), F8
-	FMOVQ layout_above+0(R0), F10
-	FMOVQ layout_high+16(R0), F12
-	FMOVQ layout_above+16(R0), F13
-	FMOVQ layout_high+32(R0), F14
-	FMOVQ layout_above+32(R0), F15
-	FMOVQ layout_high+48(R0), F16
-	FMOVQ layout_above+48(R0), F17
-	MOVD layout_lowSkew+0(R0), R10
-	MOVD layout_highSkew+0(R0), R11
+	MOVD src_base+24(FP), R9
+	MOVD src_len+32(FP), R10
+	ADD R10, R9, R11
+	MOVD layout_reach+0(R1), R9
+	SUB R9, R11, R10
 	CMP $16, R8
 	BLT end6
-	CMP R1, R9
+	CMP R0, R10
 	BLT end6
 
 loop5:
-	ADD R10, R1, R0
-	ADD R3, R0, R12
-	FMOVQ (R12), F18
-	VTBL V2.B16, [V18.B16], V19.B16
-	WORD $0x6ea54672 // USHL V5.S4, V19.S4, V18.S4
-	ADD R11, R1, R0
-	ADD R3, R0, R12
-	FMOVQ (R12), F19
-	VTBL V8.B16, [V19.B16], V20.B16
-	WORD $0x6eaa4693 // USHL V10.S4, V20.S4, V19.S4
-	VORR V19.B16, V18.B16, V20.B16
-	VAND V1.B16, V20.B16, V18.B16
-	VADD V0.S4, V18.S4, V19.S4
-	FMOVQ F19, (R7)
-	ADD R10, R1, R0
-	ADD R4, R0, R12
-	FMOVQ (R12), F18
-	VTBL V3.B16, [V18.B16], V19.B16
-	WORD $0x6ea74672 // USHL V7.S4, V19.S4, V18.S4
-	ADD R11, R1, R0
-	ADD R4, R0, R12
-	FMOVQ (R12), F19
-	VTBL V12.B16, [V19.B16], V20.B16
-	WORD $0x6ead4693 // USHL V13.S4, V20.S4, V19.S4
-	VORR V19.B16, V18.B16, V20.B16
-	VAND V1.B16, V20.B16, V18.B16
-	VADD V0.S4, V18.S4, V19.S4
-	FMOVQ F19, 16(R7)
-	ADD R10, R1, R0
-	ADD R5, R0, R12
-	FMOVQ (R12), F18
-	VTBL V4.B16, [V18.B16], V19.B16
-	WORD $0x6ea94672 // USHL V9.S4, V19.S4, V18.S4
-	ADD R11, R1, R0
-	ADD R5, R0, R12
-	FMOVQ (R12), F19
-	VTBL V14.B16, [V19.B16], V20.B16
-	WORD $0x6eaf4693 // USHL V15.S4, V20.S4, V19.S4
-	VORR V19.B16, V18.B16, V20.B16
-	VAND V1.B16, V20.B16, V18.B16
-	VADD V0.S4, V18.S4, V19.S4
-	FMOVQ F19, 32(R7)
-	ADD R10, R1, R0
-	ADD R6, R0, R12
-	FMOVQ (R12), F18
-	VTBL V6.B16, [V18.B16], V19.B16
-	WORD $0x6eab4672 // USHL V11.S4, V19.S4, V18.S4
-	ADD R11, R1, R0
-	ADD R6, R0, R12
-	FMOVQ (R12), F19
-	VTBL V16.B16, [V19.B16], V20.B16
-	WORD $0x6eb14693 // USHL V17.S4, V20.S4, V19.S4
-	VORR V19.B16, V18.B16, V20.B16
-	VAND V1.B16, V20.B16, V18.B16
-	VADD V0.S4, V18.S4, V19.S4
-	FMOVQ F19, 48(R7)
+	MOVD layout_lowSkew+0(R1), R9
+	ADD R9, R0, R11
+	ADD R3, R11, R9
+	FMOVQ (R9), F8
+	VTBL V2.B16, [V8.B16], V10.B16
+	WORD $0x6ea54548 // USHL V5.S4, V10.S4, V8.S4
+	MOVD layout_highSkew+0(R1), R9
+	ADD R9, R0, R11
+	ADD R3, R11, R9
+	FMOVQ (R9), F10
+	FMOVQ layout_high+0(R1), F12
+	VTBL V12.B16, [V10.B16], V13.B16
+	FMOVQ layout_above+0(R1), F10
+	WORD $0x6eaa45ac // USHL V10.S4, V13.S4, V12.S4
+	VORR V12.B16, V8.B16, V10.B16
+	VAND V1.B16, V10.B16, V8.B16
+	VADD V0.S4, V8.S4, V10.S4
+	FMOVQ F10, (R7)
+	MOVD layout_lowSkew+0(R1), R9
+	ADD R9, R0, R11
+	ADD R4, R11, R9
+	FMOVQ (R9), F8
+	VTBL V3.B16, [V8.B16], V10.B16
+	WORD $0x6ea74548 // USHL V7.S4, V10.S4, V8.S4
+	MOVD layout_highSkew+0(R1), R9
+	ADD R9, R0, R11
+	ADD R4, R11, R9
+	FMOVQ (R9), F10
+	FMOVQ layout_high+16(R1), F12
+	VTBL V12.B16, [V10.B16], V13.B16
+	FMOVQ layout_above+16(R1), F10
+	WORD $0x6eaa45ac // USHL V10.S4, V13.S4, V12.S4
+	VORR V12.B16, V8.B16, V10.B16
+	VAND V1.B16, V10.B16, V8.B16
+	VADD V0.S4, V8.S4, V10.S4
+	FMOVQ F10, 16(R7)
+	MOVD layout_lowSkew+0(R1), R9
+	ADD R9, R0, R11
+	ADD R5, R11, R9
+	FMOVQ (R9), F8
+	VTBL V4.B16, [V8.B16], V10.B16
+	WORD $0x6ea94548 // USHL V9.S4, V10.S4, V8.S4
+	MOVD layout_highSkew+0(R1), R9
+	ADD R9, R0, R11
+	ADD R5, R11, R9
+	FMOVQ (R9), F10
+	FMOVQ layout_high+32(R1), F12
+	VTBL V12.B16, [V10.B16], V13.B16
+	FMOVQ layout_above+32(R1), F10
+	WORD $0x6eaa45ac // USHL V10.S4, V13.S4, V12.S4
+	VORR V12.B16, V8.B16, V10.B16
+	VAND V1.B16, V10.B16, V8.B16
+	VADD V0.S4, V8.S4, V10.S4
+	FMOVQ F10, 32(R7)
+	MOVD layout_lowSkew+0(R1), R9
+	ADD R9, R0, R11
+	ADD R6, R11, R9
+	FMOVQ (R9), F8
+	VTBL V6.B16, [V8.B16], V10.B16
+	WORD $0x6eab4548 // USHL V11.S4, V10.S4, V8.S4
+	MOVD layout_highSkew+0(R1), R9
+	ADD R9, R0, R11
+	ADD R6, R11, R9
+	FMOVQ (R9), F10
+	FMOVQ layout_high+48(R1), F12
+	VTBL V12.B16, [V10.B16], V13.B16
+	FMOVQ layout_above+48(R1), F10
+	WORD $0x6eaa45ac // USHL V10.S4, V13.S4, V12.S4
+	VORR V12.B16, V8.B16, V10.B16
+	VAND V1.B16, V10.B16, V8.B16
+	VADD V0.S4, V8.S4, V10.S4
+	FMOVQ F10, 48(R7)
+	ADD R2, R0
 	ADD $64, R7
-	ADD R2, R1
 	SUB $16, R8
-	CMP R1, R9
+	CMP R0, R10
 	BLT end6
 	CMP $16, R8
 	BGE loop5
@@ -178,79 +190,80 @@ end2:
 
 // func unpack64NEON(dst []uint64, src []byte, l *layout, base uint64) (done int)
 TEXT ·unpack64NEON(SB), NOSPLIT, $0-72
-	MOVD l+48(FP), R0
-	MOVD src_base+24(FP), R1
-	MOVD layout_stride+0(R0), R2
-	MOVD layout_offsets+0(R0), R3
-	MOVD layout_offsets+8(R0), R4
-	MOVD layout_offsets+16(R0), R5
-	MOVD layout_offsets+24(R0), R6
-	MOVD src_len+32(FP), R7
-	ADD R7, R1, R8
-	MOVD layout_reach+0(R0), R7
-	SUB R7, R8, R9
+	MOVD src_base+24(FP), R0
+	MOVD l+48(FP), R1
+	MOVD layout_stride+0(R1), R2
+	MOVD layout_offsets+0(R1), R3
+	MOVD layout_offsets+8(R1), R4
+	MOVD layout_offsets+16(R1), R5
+	MOVD layout_offsets+24(R1), R6
 	MOVD dst_base+0(FP), R7
 	MOVD dst_len+8(FP), R8
-	MOVD base+56(FP), R10
-	VDUP R10, V0.D2
-	FMOVQ layout_mask+0(R0), F1
-	FMOVQ layout_low+0(R0), F2
-	FMOVQ layout_below+0(R0), F3
+	MOVD base+56(FP), R9
+	VDUP R9, V0.D2
+	FMOVQ layout_mask+0(R1), F1
+	FMOVQ layout_low+0(R1), F2
+	FMOVQ layout_below+0(R1), F3
 	VMOVI $0, V4.B16
 	VSUB V3.D2, V4.D2, V5.D2
-	FMOVQ layout_low+16(R0), F3
-	FMOVQ layout_below+16(R0), F4
+	FMOVQ layout_low+16(R1), F3
+	FMOVQ layout_below+16(R1), F4
 	VMOVI $0, V6.B16
 	VSUB V4.D2, V6.D2, V7.D2
-	FMOVQ layout_low+32(R0), F4
-	FMOVQ layout_below+32(R0), F6
+	FMOVQ layout_low+32(R1), F4
+	FMOVQ layout_below+32(R1), F6
 	VMOVI $0, V8.B16
 	VSUB V6.D2, V8.D2, V9.D2
-	FMOVQ layout_low+48(R0), F6
-	FMOVQ layout_below+48(R0), F8
+	FMOVQ layout_low+48(R1), F6
+	FMOVQ layout_below+48(R1), F8
 	VMOVI $0, V10.B16
 	VSUB V8.D2, V10.D2, V11.D2
-	MOVD layout_span+0(R0), R10
-	CMP $9, R10
+	MOVD layout_span+0(R1), R9
+	CMP $9, R9
 	BGE wide1
+	MOVD src_base+24(FP), R9
+	MOVD src_len+32(FP), R10
+	ADD R10, R9, R11
+	MOVD layout_reach+0(R1), R9
+	SUB R9, R11, R10
 	CMP $8, R8
 	BLT end4
-	CMP R1, R9
+	CMP R0, R10
 	BLT end4
 
 loop3:
-	ADD R3, R1, R10
-	FMOVQ (R10), F8
+	ADD R3, R0, R9
+	FMOVQ (R9), F8
 	VTBL V2.B16, [V8.B16], V10.B16
 	WORD $0x6ee54548 // USHL V5.D2, V10.D2, V8.D2
 	VAND V1.B16, V8.B16, V10.B16
 	VADD V0.D2, V10.D2, V8.D2
 	FMOVQ F8, (R7)
-	ADD R4, R1, R10
-	FMOVQ (R10), F8
+	ADD R4, R0, R9
+	FMOVQ (R9), F8
 	VTBL V3.B16, [V8.B16], V10.B16
 	WORD $0x6ee74548 // USHL V7.D2, V10.D2, V8.D2
 	VAND V1.B16, V8.B16, V10.B16
 	VADD V0.D2, V10.D2, V8.D2
 	FMOVQ F8, 16(R7)
-	ADD R5, R1, R10
-	FMOVQ (R10), F8
+	ADD R5, R0, R9
+	FMOVQ (R9), F8
 	VTBL V4.B16, [V8.B16], V10.B16
 	WORD $0x6ee94548 // USHL V9.D2, V10.D2, V8.D2
 	VAND V1.B16, V8.B16, V10.B16
 	VADD V0.D2, V10.D2, V8.D2
 	FMOVQ F8, 32(R7)
-	ADD R6, R1, R10
-	FMOVQ (R10), F8
+	ADD R6, R0, R9
+	FMOVQ (R9), F8
 	VTBL V6.B16, [V8.B16], V10.B16
 	WORD $0x6eeb4548 // USHL V11.D2, V10.D2, V8.D2
 	VAND V1.B16, V8.B16, V10.B16
 	VADD V0.D2, V10.D2, V8.D2
 	FMOVQ F8, 48(R7)
+	ADD R2, R0
 	ADD $64, R7
-	ADD R2, R1
 	SUB $8, R8
-	CMP R1, R9
+	CMP R0, R10
 	BLT end4
 	CMP $8, R8
 	BGE loop3
@@ -259,82 +272,93 @@ end4:
 	B end2
 
 wide1:
-	FMOVQ layout_high+0(R0), F8
-	FMOVQ layout_above+0(R0), F10
-	FMOVQ layout_high+16(R0), F12
-	FMOVQ layout_above+16(R0), F13
-	FMOVQ layout_high+32(R0), F14
-	FMOVQ layout_above+32(R0), F15
-	FMOVQ layout_high+48(R0), F16
-	FMOVQ layout_above+48(R0), F17
-	MOVD layout_lowSkew+0(R0), R10
-	MOVD layout_highSkew+0(R0), R11
+	MOVD src_base+24(FP), R9
+	MOVD src_len+32(FP), R10
+	ADD R10, R9, R11
+	MOVD layout_reach+0(R1), R9
+	SUB R9, R11, R10
 	CMP $8, R8
 	BLT end6
-	CMP R1, R9
+	CMP R0, R10
 	BLT end6
 
 loop5:
-	ADD R10, R1, R0
-	ADD R3, R0, R12
-	FMOVQ (R12), F18
-	VTBL V2.B16, [V18.B16], V19.B16
-	WORD $0x6ee54672 // USHL V5.D2, V19.D2, V18.D2
-	ADD R11, R1, R0
-	ADD R3, R0, R12
-	FMOVQ (R12), F19
-	VTBL V8.B16, [V19.B16], V20.B16
-	WORD $0x6eea4693 // USHL V10.D2, V20.D2, V19.D2
-	VORR V19.B16, V18.B16, V20.B16
-	VAND V1.B16, V20.B16, V18.B16
-	VADD V0.D2, V18.D2, V19.D2
-	FMOVQ F19, (R7)
-	ADD R10, R1, R0
-	ADD R4, R0, R12
-	FMOVQ (R12), F18
-	VTBL V3.B16, [V18.B16], V19.B16
-	WORD $0x6ee74672 // USHL V7.D2, V19.D2, V18.D2
-	ADD R11, R1, R0
-	ADD R4, R0, R12
-	FMOVQ (R12), F19
-	VTBL V12.B16, [V19.B16], V20.B16
-	WORD $0x6eed4693 // USHL V13.D2, V20.D2, V19.D2
-	VORR V19.B16, V18.B16, V20.B16
-	VAND V1.B16, V20.B16, V18.B16
-	VADD V0.D2, V18.D2, V19.D2
-	FMOVQ F19, 16(R7)
-	ADD R10, R1, R0
-	ADD R5, R0, R12
-	FMOVQ (R12), F18
-	VTBL V4.B16, [V18.B16], V19.B16
-	WORD $0x6ee94672 // USHL V9.D2, V19.D2, V18.D2
-	ADD R11, R1, R0
-	ADD R5, R0, R12
-	FMOVQ (R12), F19
-	VTBL V14.B16, [V19.B16], V20.B16
-	WORD $0x6eef4693 // USHL V15.D2, V20.D2, V19.D2
-	VORR V19.B16, V18.B16, V20.B16
-	VAND V1.B16, V20.B16, V18.B16
-	VADD V0.D2, V18.D2, V19.D2
-	FMOVQ F19, 32(R7)
-	ADD R10, R1, R0
-	ADD R6, R0, R12
-	FMOVQ (R12), F18
-	VTBL V6.B16, [V18.B16], V19.B16
-	WORD $0x6eeb4672 // USHL V11.D2, V19.D2, V18.D2
-	ADD R11, R1, R0
-	ADD R6, R0, R12
-	FMOVQ (R12), F19
-	VTBL V16.B16, [V19.B16], V20.B16
-	WORD $0x6ef14693 // USHL V17.D2, V20.D2, V19.D2
-	VORR V19.B16, V18.B16, V20.B16
-	VAND V1.B16, V20.B16, V18.B16
-	VADD V0.D2, V18.D2, V19.D2
-	FMOVQ F19, 48(R7)
+	MOVD layout_lowSkew+0(R1), R9
+	ADD R9, R0, R11
+	ADD R3, R11, R9
+	FMOVQ (R9), F8
+	VTBL V2.B16, [V8.B16], V10.B16
+	WORD $0x6ee54548 // USHL V5.D2, V10.D2, V8.D2
+	MOVD layout_highSkew+0(R1), R9
+	ADD R9, R0, R11
+	ADD R3, R11, R9
+	FMOVQ (R9), F10
+	FMOVQ layout_high+0(R1), F12
+	VTBL V12.B16, [V10.B16], V13.B16
+	FMOVQ layout_above+0(R1), F10
+	WORD $0x6eea45ac // USHL V10.D2, V13.D2, V12.D2
+	VORR V12.B16, V8.B16, V10.B16
+	VAND V1.B16, V10.B16, V8.B16
+	VADD V0.D2, V8.D2, V10.D2
+	FMOVQ F10, (R7)
+	MOVD layout_lowSkew+0(R1), R9
+	ADD R9, R0, R11
+	ADD R4, R11, R9
+	FMOVQ (R9), F8
+	VTBL V3.B16, [V8.B16], V10.B16
+	WORD $0x6ee74548 // USHL V7.D2, V10.D2, V8.D2
+	MOVD layout_highSkew+0(R1), R9
+	ADD R9, R0, R11
+	ADD R4, R11, R9
+	FMOVQ (R9), F10
+	FMOVQ layout_high+16(R1), F12
+	VTBL V12.B16, [V10.B16], V13.B16
+	FMOVQ layout_above+16(R1), F10
+	WORD $0x6eea45ac // USHL V10.D2, V13.D2, V12.D2
+	VORR V12.B16, V8.B16, V10.B16
+	VAND V1.B16, V10.B16, V8.B16
+	VADD V0.D2, V8.D2, V10.D2
+	FMOVQ F10, 16(R7)
+	MOVD layout_lowSkew+0(R1), R9
+	ADD R9, R0, R11
+	ADD R5, R11, R9
+	FMOVQ (R9), F8
+	VTBL V4.B16, [V8.B16], V10.B16
+	WORD $0x6ee94548 // USHL V9.D2, V10.D2, V8.D2
+	MOVD layout_highSkew+0(R1), R9
+	ADD R9, R0, R11
+	ADD R5, R11, R9
+	FMOVQ (R9), F10
+	FMOVQ layout_high+32(R1), F12
+	VTBL V12.B16, [V10.B16], V13.B16
+	FMOVQ layout_above+32(R1), F10
+	WORD $0x6eea45ac // USHL V10.D2, V13.D2, V12.D2
+	VORR V12.B16, V8.B16, V10.B16
+	VAND V1.B16, V10.B16, V8.B16
+	VADD V0.D2, V8.D2, V10.D2
+	FMOVQ F10, 32(R7)
+	MOVD layout_lowSkew+0(R1), R9
+	ADD R9, R0, R11
+	ADD R6, R11, R9
+	FMOVQ (R9), F8
+	VTBL V6.B16, [V8.B16], V10.B16
+	WORD $0x6eeb4548 // USHL V11.D2, V10.D2, V8.D2
+	MOVD layout_highSkew+0(R1), R9
+	ADD R9, R0, R11
+	ADD R6, R11, R9
+	FMOVQ (R9), F10
+	FMOVQ layout_high+48(R1), F12
+	VTBL V12.B16, [V10.B16], V13.B16
+	FMOVQ layout_above+48(R1), F10
+	WORD $0x6eea45ac // USHL V10.D2, V13.D2, V12.D2
+	VORR V12.B16, V8.B16, V10.B16
+	VAND V1.B16, V10.B16, V8.B16
+	VADD V0.D2, V8.D2, V10.D2
+	FMOVQ F10, 48(R7)
+	ADD R2, R0
 	ADD $64, R7
-	ADD R2, R1
 	SUB $8, R8
-	CMP R1, R9
+	CMP R0, R10
 	BLT end6
 	CMP $8, R8
 	BGE loop5
@@ -349,173 +373,174 @@ end2:
 
 // func pack32NEON(dst []byte, src []uint32, l *layout, base uint32) (done int)
 TEXT ·pack32NEON(SB), NOSPLIT, $0-72
-	MOVD l+48(FP), R0
-	MOVD dst_base+0(FP), R1
-	MOVD layout_stride+0(R0), R2
-	MOVD layout_offsets+0(R0), R3
-	MOVD layout_offsets+8(R0), R4
-	MOVD layout_offsets+16(R0), R5
-	MOVD layout_offsets+24(R0), R6
-	MOVD dst_len+8(FP), R7
-	ADD R7, R1, R8
-	MOVD layout_reach+0(R0), R7
-	SUB R7, R8, R9
+	MOVD dst_base+0(FP), R0
+	MOVD l+48(FP), R1
+	MOVD layout_stride+0(R1), R2
+	MOVD layout_offsets+0(R1), R3
+	MOVD layout_offsets+8(R1), R4
+	MOVD layout_offsets+16(R1), R5
+	MOVD layout_offsets+24(R1), R6
 	MOVD src_base+24(FP), R7
 	MOVD src_len+32(FP), R8
-	MOVWU base+56(FP), R10
-	VDUP R10, V0.S4
-	MOVD layout_rounds+0(R0), R10
+	MOVWU base+56(FP), R9
+	VDUP R9, V0.S4
+	MOVD layout_rounds+0(R1), R9
+	MOVD dst_base+0(FP), R10
+	MOVD dst_len+8(FP), R11
+	ADD R11, R10, R12
+	MOVD layout_reach+0(R1), R10
+	SUB R10, R12, R11
 	CMP $16, R8
 	BLT end2
-	CMP R1, R9
+	CMP R0, R11
 	BLT end2
 
 loop1:
 	FMOVQ (R7), F1
 	VSUB V0.S4, V1.S4, V2.S4
-	FMOVQ layout_mask+0(R0), F1
+	FMOVQ layout_mask+0(R1), F1
 	VAND V1.B16, V2.B16, V3.B16
-	FMOVQ layout_below+0(R0), F1
+	FMOVQ layout_below+0(R1), F1
 	WORD $0x6ea14462 // USHL V1.S4, V3.S4, V2.S4
-	FMOVQ layout_above+0(R0), F1
+	FMOVQ layout_above+0(R1), F1
 	VMOVI $0, V4.B16
 	VSUB V1.S4, V4.S4, V5.S4
 	WORD $0x6ea54461 // USHL V5.S4, V3.S4, V1.S4
-	FMOVQ layout_lowest+0(R0), F3
+	FMOVQ layout_lowest+0(R1), F3
 	VTBL V3.B16, [V2.B16], V4.B16
-	FMOVQ layout_rest+0(R0), F3
+	FMOVQ layout_rest+0(R1), F3
 	VTBL V3.B16, [V1.B16], V5.B16
 	VORR V5.B16, V4.B16, V1.B16
-	MOVD $2, R11
+	MOVD $2, R10
 	MOVD l+48(FP), R12
-	CMP R11, R10
+	CMP R10, R9
 	BLT end4
 
 loop3:
-	ADD $1, R11
+	ADD $1, R10
 	ADD $64, R12
 	FMOVQ layout_lowest+0(R12), F3
 	VTBL V3.B16, [V2.B16], V4.B16
 	VORR V4.B16, V1.B16, V3.B16
 	VMOV V3.B16, V1.B16
-	CMP R11, R10
+	CMP R10, R9
 	BGE loop3
 
 end4:
-	ADD R3, R1, R11
-	FMOVQ F1, (R11)
+	ADD R3, R0, R10
+	FMOVQ F1, (R10)
 	FMOVQ 16(R7), F2
 	VSUB V0.S4, V2.S4, V3.S4
-	FMOVQ layout_mask+0(R0), F2
+	FMOVQ layout_mask+0(R1), F2
 	VAND V2.B16, V3.B16, V4.B16
-	FMOVQ layout_below+16(R0), F2
+	FMOVQ layout_below+16(R1), F2
 	WORD $0x6ea24483 // USHL V2.S4, V4.S4, V3.S4
-	FMOVQ layout_above+16(R0), F2
+	FMOVQ layout_above+16(R1), F2
 	VMOVI $0, V5.B16
 	VSUB V2.S4, V5.S4, V6.S4
 	WORD $0x6ea64482 // USHL V6.S4, V4.S4, V2.S4
-	FMOVQ layout_lowest+16(R0), F4
+	FMOVQ layout_lowest+16(R1), F4
 	VTBL V4.B16, [V3.B16], V5.B16
-	FMOVQ layout_rest+16(R0), F4
+	FMOVQ layout_rest+16(R1), F4
 	VTBL V4.B16, [V2.B16], V6.B16
 	VORR V6.B16, V5.B16, V2.B16
-	MOVD $2, R11
+	MOVD $2, R10
 	MOVD l+48(FP), R12
-	CMP R11, R10
+	CMP R10, R9
 	BLT end6
 
 loop5:
-	ADD $1, R11
+	ADD $1, R10
 	ADD $64, R12
 	FMOVQ layout_lowest+16(R12), F4
 	VTBL V4.B16, [V3.B16], V5.B16
 	VORR V5.B16, V2.B16, V4.B16
 	VMOV V4.B16, V2.B16
-	CMP R11, R10
+	CMP R10, R9
 	BGE loop5
 
 end6:
-	FMOVQ layout_carry+16(R0), F3
+	FMOVQ layout_carry+16(R1), F3
 	VTBL V3.B16, [V1.B16], V4.B16
 	VORR V4.B16, V2.B16, V1.B16
-	ADD R4, R1, R11
-	FMOVQ F1, (R11)
+	ADD R4, R0, R10
+	FMOVQ F1, (R10)
 	FMOVQ 32(R7), F2
 	VSUB V0.S4, V2.S4, V3.S4
-	FMOVQ layout_mask+0(R0), F2
+	FMOVQ layout_mask+0(R1), F2
 	VAND V2.B16, V3.B16, V4.B16
-	FMOVQ layout_below+32(R0), F2
+	FMOVQ layout_below+32(R1), F2
 	WORD $0x6ea24483 // USHL V2.S4, V4.S4, V3.S4
-	FMOVQ layout_above+32(R0), F2
+	FMOVQ layout_above+32(R1), F2
 	VMOVI $0, V5.B16
 	VSUB V2.S4, V5.S4, V6.S4
 	WORD $0x6ea64482 // USHL V6.S4, V4.S4, V2.S4
-	FMOVQ layout_lowest+32(R0), F4
+	FMOVQ layout_lowest+32(R1), F4
 	VTBL V4.B16, [V3.B16], V5.B16
-	FMOVQ layout_rest+32(R0), F4
+	FMOVQ layout_rest+32(R1), F4
 	VTBL V4.B16, [V2.B16], V6.B16
 	VORR V6.B16, V5.B16, V2.B16
-	MOVD $2, R11
+	MOVD $2, R10
 	MOVD l+48(FP), R12
-	CMP R11, R10
+	CMP R10, R9
 	BLT end8
 
 loop7:
-	ADD $1, R11
+	ADD $1, R10
 	ADD $64, R12
 	FMOVQ layout_lowest+32(R12), F4
 	VTBL V4.B16, [V3.B16], V5.B16
 	VORR V5.B16, V2.B16, V4.B16
 	VMOV V4.B16, V2.B16
-	CMP R11, R10
+	CMP R10, R9
 	BGE loop7
 
 end8:
-	FMOVQ layout_carry+32(R0), F3
+	FMOVQ layout_carry+32(R1), F3
 	VTBL V3.B16, [V1.B16], V4.B16
 	VORR V4.B16, V2.B16, V1.B16
-	ADD R5, R1, R11
-	FMOVQ F1, (R11)
+	ADD R5, R0, R10
+	FMOVQ F1, (R10)
 	FMOVQ 48(R7), F2
 	VSUB V0.S4, V2.S4, V3.S4
-	FMOVQ layout_mask+0(R0), F2
+	FMOVQ layout_mask+0(R1), F2
 	VAND V2.B16, V3.B16, V4.B16
-	FMOVQ layout_below+48(R0), F2
+	FMOVQ layout_below+48(R1), F2
 	WORD $0x6ea24483 // USHL V2.S4, V4.S4, V3.S4
-	FMOVQ layout_above+48(R0), F2
+	FMOVQ layout_above+48(R1), F2
 	VMOVI $0, V5.B16
 	VSUB V2.S4, V5.S4, V6.S4
 	WORD $0x6ea64482 // USHL V6.S4, V4.S4, V2.S4
-	FMOVQ layout_lowest+48(R0), F4
+	FMOVQ layout_lowest+48(R1), F4
 	VTBL V4.B16, [V3.B16], V5.B16
-	FMOVQ layout_rest+48(R0), F4
+	FMOVQ layout_rest+48(R1), F4
 	VTBL V4.B16, [V2.B16], V6.B16
 	VORR V6.B16, V5.B16, V2.B16
-	MOVD $2, R11
+	MOVD $2, R10
 	MOVD l+48(FP), R12
-	CMP R11, R10
+	CMP R10, R9
 	BLT end10
 
 loop9:
-	ADD $1, R11
+	ADD $1, R10
 	ADD $64, R12
 	FMOVQ layout_lowest+48(R12), F4
 	VTBL V4.B16, [V3.B16], V5.B16
 	VORR V5.B16, V2.B16, V4.B16
 	VMOV V4.B16, V2.B16
-	CMP R11, R10
+	CMP R10, R9
 	BGE loop9
 
 end10:
-	FMOVQ layout_carry+48(R0), F3
+	FMOVQ layout_carry+48(R1), F3
 	VTBL V3.B16, [V1.B16], V4.B16
 	VORR V4.B16, V2.B16, V1.B16
-	ADD R6, R1, R11
-	FMOVQ F1, (R11)
+	ADD R6, R0, R10
+	FMOVQ F1, (R10)
+	ADD R2, R0
 	ADD $64, R7
-	ADD R2, R1
 	SUB $16, R8
-	CMP R1, R9
+	CMP R0, R11
 	BLT end2
 	CMP $16, R8
 	BGE loop1
@@ -528,173 +553,174 @@ end2:
 
 // func pack64NEON(dst []byte, src []uint64, l *layout, base uint64) (done int)
 TEXT ·pack64NEON(SB), NOSPLIT, $0-72
-	MOVD l+48(FP), R0
-	MOVD dst_base+0(FP), R1
-	MOVD layout_stride+0(R0), R2
-	MOVD layout_offsets+0(R0), R3
-	MOVD layout_offsets+8(R0), R4
-	MOVD layout_offsets+16(R0), R5
-	MOVD layout_offsets+24(R0), R6
-	MOVD dst_len+8(FP), R7
-	ADD R7, R1, R8
-	MOVD layout_reach+0(R0), R7
-	SUB R7, R8, R9
+	MOVD dst_base+0(FP), R0
+	MOVD l+48(FP), R1
+	MOVD layout_stride+0(R1), R2
+	MOVD layout_offsets+0(R1), R3
+	MOVD layout_offsets+8(R1), R4
+	MOVD layout_offsets+16(R1), R5
+	MOVD layout_offsets+24(R1), R6
 	MOVD src_base+24(FP), R7
 	MOVD src_len+32(FP), R8
-	MOVD base+56(FP), R10
-	VDUP R10, V0.D2
-	MOVD layout_rounds+0(R0), R10
+	MOVD base+56(FP), R9
+	VDUP R9, V0.D2
+	MOVD layout_rounds+0(R1), R9
+	MOVD dst_base+0(FP), R10
+	MOVD dst_len+8(FP), R11
+	ADD R11, R10, R12
+	MOVD layout_reach+0(R1), R10
+	SUB R10, R12, R11
 	CMP $8, R8
 	BLT end2
-	CMP R1, R9
+	CMP R0, R11
 	BLT end2
 
 loop1:
 	FMOVQ (R7), F1
 	VSUB V0.D2, V1.D2, V2.D2
-	FMOVQ layout_mask+0(R0), F1
+	FMOVQ layout_mask+0(R1), F1
 	VAND V1.B16, V2.B16, V3.B16
-	FMOVQ layout_below+0(R0), F1
+	FMOVQ layout_below+0(R1), F1
 	WORD $0x6ee14462 // USHL V1.D2, V3.D2, V2.D2
-	FMOVQ layout_above+0(R0), F1
+	FMOVQ layout_above+0(R1), F1
 	VMOVI $0, V4.B16
 	VSUB V1.D2, V4.D2, V5.D2
 	WORD $0x6ee54461 // USHL V5.D2, V3.D2, V1.D2
-	FMOVQ layout_lowest+0(R0), F3
+	FMOVQ layout_lowest+0(R1), F3
 	VTBL V3.B16, [V2.B16], V4.B16
-	FMOVQ layout_rest+0(R0), F3
+	FMOVQ layout_rest+0(R1), F3
 	VTBL V3.B16, [V1.B16], V5.B16
 	VORR V5.B16, V4.B16, V1.B16
-	MOVD $2, R11
+	MOVD $2, R10
 	MOVD l+48(FP), R12
-	CMP R11, R10
+	CMP R10, R9
 	BLT end4
 
 loop3:
-	ADD $1, R11
+	ADD $1, R10
 	ADD $64, R12
 	FMOVQ layout_lowest+0(R12), F3
 	VTBL V3.B16, [V2.B16], V4.B16
 	VORR V4.B16, V1.B16, V3.B16
 	VMOV V3.B16, V1.B16
-	CMP R11, R10
+	CMP R10, R9
 	BGE loop3
 
 end4:
-	ADD R3, R1, R11
-	FMOVQ F1, (R11)
+	ADD R3, R0, R10
+	FMOVQ F1, (R10)
 	FMOVQ 16(R7), F2
 	VSUB V0.D2, V2.D2, V3.D2
-	FMOVQ layout_mask+0(R0), F2
+	FMOVQ layout_mask+0(R1), F2
 	VAND V2.B16, V3.B16, V4.B16
-	FMOVQ layout_below+16(R0), F2
+	FMOVQ layout_below+16(R1), F2
 	WORD $0x6ee24483 // USHL V2.D2, V4.D2, V3.D2
-	FMOVQ layout_above+16(R0), F2
+	FMOVQ layout_above+16(R1), F2
 	VMOVI $0, V5.B16
 	VSUB V2.D2, V5.D2, V6.D2
 	WORD $0x6ee64482 // USHL V6.D2, V4.D2, V2.D2
-	FMOVQ layout_lowest+16(R0), F4
+	FMOVQ layout_lowest+16(R1), F4
 	VTBL V4.B16, [V3.B16], V5.B16
-	FMOVQ layout_rest+16(R0), F4
+	FMOVQ layout_rest+16(R1), F4
 	VTBL V4.B16, [V2.B16], V6.B16
 	VORR V6.B16, V5.B16, V2.B16
-	MOVD $2, R11
+	MOVD $2, R10
 	MOVD l+48(FP), R12
-	CMP R11, R10
+	CMP R10, R9
 	BLT end6
 
 loop5:
-	ADD $1, R11
+	ADD $1, R10
 	ADD $64, R12
 	FMOVQ layout_lowest+16(R12), F4
 	VTBL V4.B16, [V3.B16], V5.B16
 	VORR V5.B16, V2.B16, V4.B16
 	VMOV V4.B16, V2.B16
-	CMP R11, R10
+	CMP R10, R9
 	BGE loop5
 
 end6:
-	FMOVQ layout_carry+16(R0), F3
+	FMOVQ layout_carry+16(R1), F3
 	VTBL V3.B16, [V1.B16], V4.B16
 	VORR V4.B16, V2.B16, V1.B16
-	ADD R4, R1, R11
-	FMOVQ F1, (R11)
+	ADD R4, R0, R10
+	FMOVQ F1, (R10)
 	FMOVQ 32(R7), F2
 	VSUB V0.D2, V2.D2, V3.D2
-	FMOVQ layout_mask+0(R0), F2
+	FMOVQ layout_mask+0(R1), F2
 	VAND V2.B16, V3.B16, V4.B16
-	FMOVQ layout_below+32(R0), F2
+	FMOVQ layout_below+32(R1), F2
 	WORD $0x6ee24483 // USHL V2.D2, V4.D2, V3.D2
-	FMOVQ layout_above+32(R0), F2
+	FMOVQ layout_above+32(R1), F2
 	VMOVI $0, V5.B16
 	VSUB V2.D2, V5.D2, V6.D2
 	WORD $0x6ee64482 // USHL V6.D2, V4.D2, V2.D2
-	FMOVQ layout_lowest+32(R0), F4
+	FMOVQ layout_lowest+32(R1), F4
 	VTBL V4.B16, [V3.B16], V5.B16
-	FMOVQ layout_rest+32(R0), F4
+	FMOVQ layout_rest+32(R1), F4
 	VTBL V4.B16, [V2.B16], V6.B16
 	VORR V6.B16, V5.B16, V2.B16
-	MOVD $2, R11
+	MOVD $2, R10
 	MOVD l+48(FP), R12
-	CMP R11, R10
+	CMP R10, R9
 	BLT end8
 
 loop7:
-	ADD $1, R11
+	ADD $1, R10
 	ADD $64, R12
 	FMOVQ layout_lowest+32(R12), F4
 	VTBL V4.B16, [V3.B16], V5.B16
 	VORR V5.B16, V2.B16, V4.B16
 	VMOV V4.B16, V2.B16
-	CMP R11, R10
+	CMP R10, R9
 	BGE loop7
 
 end8:
-	FMOVQ layout_carry+32(R0), F3
+	FMOVQ layout_carry+32(R1), F3
 	VTBL V3.B16, [V1.B16], V4.B16
 	VORR V4.B16, V2.B16, V1.B16
-	ADD R5, R1, R11
-	FMOVQ F1, (R11)
+	ADD R5, R0, R10
+	FMOVQ F1, (R10)
 	FMOVQ 48(R7), F2
 	VSUB V0.D2, V2.D2, V3.D2
-	FMOVQ layout_mask+0(R0), F2
+	FMOVQ layout_mask+0(R1), F2
 	VAND V2.B16, V3.B16, V4.B16
-	FMOVQ layout_below+48(R0), F2
+	FMOVQ layout_below+48(R1), F2
 	WORD $0x6ee24483 // USHL V2.D2, V4.D2, V3.D2
-	FMOVQ layout_above+48(R0), F2
+	FMOVQ layout_above+48(R1), F2
 	VMOVI $0, V5.B16
 	VSUB V2.D2, V5.D2, V6.D2
 	WORD $0x6ee64482 // USHL V6.D2, V4.D2, V2.D2
-	FMOVQ layout_lowest+48(R0), F4
+	FMOVQ layout_lowest+48(R1), F4
 	VTBL V4.B16, [V3.B16], V5.B16
-	FMOVQ layout_rest+48(R0), F4
+	FMOVQ layout_rest+48(R1), F4
 	VTBL V4.B16, [V2.B16], V6.B16
 	VORR V6.B16, V5.B16, V2.B16
-	MOVD $2, R11
+	MOVD $2, R10
 	MOVD l+48(FP), R12
-	CMP R11, R10
+	CMP R10, R9
 	BLT end10
 
 loop9:
-	ADD $1, R11
+	ADD $1, R10
 	ADD $64, R12
 	FMOVQ layout_lowest+48(R12), F4
 	VTBL V4.B16, [V3.B16], V5.B16
 	VORR V5.B16, V2.B16, V4.B16
 	VMOV V4.B16, V2.B16
-	CMP R11, R10
+	CMP R10, R9
 	BGE loop9
 
 end10:
-	FMOVQ layout_carry+48(R0), F3
+	FMOVQ layout_carry+48(R1), F3
 	VTBL V3.B16, [V1.B16], V4.B16
 	VORR V4.B16, V2.B16, V1.B16
-	ADD R6, R1, R11
-	FMOVQ F1, (R11)
+	ADD R6, R0, R10
+	FMOVQ F1, (R10)
+	ADD R2, R0
 	ADD $64, R7
-	ADD R2, R1
 	SUB $8, R8
-	CMP R1, R9
+	CMP R0, R11
 	BLT end2
 	CMP $8, R8
 	BGE loop1

@@ -2,6 +2,7 @@ package simd_test
 
 import (
 	"bytes"
+	"encoding/binary"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -97,4 +98,52 @@ func TestBadArgumentsPanic(t *testing.T) {
 			}()
 		}
 	})
+}
+
+func TestDeltaBlocks(t *testing.T) {
+	simdtest.EachLevel(t, func(t *testing.T) {
+		testDeltaBlocks[int32](t)
+		testDeltaBlocks[uint64](t)
+	})
+}
+
+func testDeltaBlocks[T simd.Word](t *testing.T) {
+	const blocks, mostValues = 3, 3 * 3 * 64
+	r := rand.New(rand.NewPCG(5, 6))
+	byteEdge, valueEdge := simdtest.Guarded[byte](t, 9*mostValues), simdtest.Guarded[T](t, mostValues)
+	for round := 0; round < 500 && !t.Failed(); round++ {
+		miniblocks, miniblockLen := 1+r.IntN(3), 32*(1+r.IntN(2))
+		blockLen, sums := miniblocks*miniblockLen, []T{T(r.Uint64())}
+		var src []byte
+		starts, lastWidths := []int{0}, []int{} // offsets in src, for each block
+		for range blocks {
+			least := int64(r.Uint64()) >> r.IntN(64)
+			src = binary.AppendVarint(src, least)
+			var bodies []byte
+			for range miniblocks {
+				width, deltas := r.IntN(simd.Bits[T]()+1), randomWords[T](r, miniblockLen)
+				for _, d := range deltas {
+					sums = append(sums, sums[len(sums)-1]+T(least)+d&(1<<width-1))
+				}
+				src, bodies = append(src, byte(width)), append(bodies, packBitByBit(deltas, width, 0, false)...)
+			}
+			lastWidths = append(lastWidths, len(src)-1)
+			src = append(src, bodies...)
+			starts = append(starts, len(src))
+		}
+		expect := func(what string, src []byte, room, good int) {
+			got := simdtest.AtEnd(valueEdge, make([]T, room))
+			n, size := simd.DeltaBlocks(got, simdtest.AtEnd(byteEdge, src), miniblocks, miniblockLen, sums[0])
+			if expectWords(t, "DeltaBlocks with "+what, got[:n], sums[1:][:good*blockLen]); size != starts[good] {
+				t.Errorf("with %s it took %d bytes, want %d", what, size, starts[good])
+			}
+		}
+		all, bad := blocks*blockLen, r.IntN(blocks)
+		expect("nothing amiss", append(src, make([]byte, r.IntN(100))...), all, blocks)
+		expect("little room", src, bad*blockLen+r.IntN(blockLen), bad)
+		expect("a cut", src[:starts[bad]+r.IntN(starts[bad+1]-starts[bad])], all, bad)
+		expect("a long varint", slices.Concat(src[:starts[bad]], bytes.Repeat([]byte{0x80}, 9), []byte{2}, make([]byte, 100)), all, bad)
+		src[lastWidths[bad]] = byte(simd.Bits[T]() + 1)
+		expect("a bad width", src, all, bad)
+	}
 }

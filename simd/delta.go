@@ -1,5 +1,7 @@
 package simd
 
+import "encoding/binary"
+
 // PrefixSum replaces each value by prev plus the sum of the values up to and
 // including it. It returns the last sum, or prev if there are no values.
 func PrefixSum[T Word](values []T, prev T) T {
@@ -27,4 +29,52 @@ func Differences[T Word](dst, src []T, prev T) {
 	for i, v := range src {
 		dst[i], prev = v-prev, v
 	}
+}
+
+// DeltaBlocks decodes whole blocks of Parquet's DELTA_BINARY_PACKED, which
+// package intcodec describes, going on from the value prev. A block has the
+// given number of miniblocks, each of miniblockLen values, a multiple of 32.
+//
+// It stops at the first block that is damaged, cut short or too long for what is
+// left of dst, and returns the values and bytes before it. The rest of dst may
+// have been written to.
+func DeltaBlocks[T Word](dst []T, src []byte, miniblocks, miniblockLen int, prev T) (n, size int) {
+	if miniblocks <= 0 || miniblockLen <= 0 || miniblockLen%32 != 0 {
+		panic("simd: not the shape of a delta block")
+	}
+	blocks := len(dst) / miniblockLen / miniblocks
+	if blocks == 0 {
+		return 0, 0
+	}
+	blockLen := miniblocks * miniblockLen
+	done, size := deltaBlocksVector(dst, src, layoutOf[T](lowBitFirst, 0), blocks, miniblocks, miniblockLen/8, prev)
+	for n = done * blockLen; n < blocks*blockLen; n += blockLen {
+		if n > 0 {
+			prev = dst[n-1]
+		}
+		rest, ok := deltaBlockGo(dst[n:n+blockLen], src[size:], miniblocks, miniblockLen, prev)
+		if !ok {
+			break
+		}
+		size = len(src) - len(rest)
+	}
+	return n, size
+}
+
+func deltaBlockGo[T Word](dst []T, src []byte, miniblocks, miniblockLen int, prev T) (rest []byte, ok bool) {
+	least, n := binary.Varint(src)
+	if n <= 0 || len(src)-n < miniblocks {
+		return nil, false
+	}
+	widths, src := src[n:n+miniblocks], src[n+miniblocks:]
+	for i, width := range widths {
+		size := PackedLen(miniblockLen, int(width))
+		if int(width) > Bits[T]() || size > len(src) {
+			return nil, false
+		}
+		Unpack(dst[i*miniblockLen:][:miniblockLen], src, int(width), T(least))
+		src = src[size:]
+	}
+	PrefixSum(dst, prev)
+	return src, true
 }

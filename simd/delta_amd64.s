@@ -8,30 +8,34 @@
 // func prefixSum32AVX512(values []uint32, prev uint32) (done int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2
 TEXT ·prefixSum32AVX512(SB), NOSPLIT, $0-40
-	VPXORQ       Z0, Z0, Z0
 	MOVL         prev+24(FP), AX
-	VMOVQ        AX, X1
-	VPBROADCASTD X1, Z1
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z0
+	VPXORQ       Z1, Z1, Z1
+	VPXORQ       Z2, Z2, Z2
+	VPXORQ       Z3, Z3, Z3
+	VPXORQ       Z4, Z4, Z4
 	MOVQ         values_base+0(FP), AX
 	MOVQ         values_len+8(FP), CX
 	CMPQ         CX, $+16
 	JLT          end2
 
 loop1:
-	VMOVDQU64 (AX), Z2
-	VALIGND   $0x0f, Z0, Z2, Z3
-	VPADDD    Z3, Z2, Z2
-	VALIGND   $0x0e, Z0, Z2, Z3
-	VPADDD    Z3, Z2, Z2
-	VALIGND   $0x0c, Z0, Z2, Z3
-	VPADDD    Z3, Z2, Z2
-	VALIGND   $0x08, Z0, Z2, Z3
-	VPADDD    Z3, Z2, Z2
-	VPADDD    Z1, Z2, Z3
-	VMOVDQU64 last32of64<>+0(SB), Z4
-	VPERMD    Z2, Z4, Z2
-	VPADDD    Z2, Z1, Z1
-	VMOVDQU64 Z3, (AX)
+	VMOVDQU64 (AX), Z5
+	VALIGND   $0x0f, Z1, Z5, Z1
+	VPADDD    Z1, Z5, Z6
+	VALIGND   $0x0e, Z2, Z6, Z1
+	VPADDD    Z1, Z6, Z7
+	VALIGND   $0x0c, Z3, Z7, Z1
+	VPADDD    Z1, Z7, Z8
+	VALIGND   $0x08, Z4, Z8, Z1
+	VPADDD    Z1, Z8, Z1
+	VPADDD    Z1, Z0, Z0
+	VMOVDQU64 Z5, Z1
+	VMOVDQU64 Z6, Z2
+	VMOVDQU64 Z7, Z3
+	VMOVDQU64 Z8, Z4
+	VMOVDQU64 Z0, (AX)
 	ADDQ      $+64, AX
 	ADDQ      $-16, CX
 	CMPQ      CX, $+16
@@ -43,21 +47,21 @@ end2:
 	MOVQ        $-1, DX
 	BZHIQ       CX, DX, DX
 	KMOVQ       DX, K1
-	VMOVDQU32.Z (AX), K1, Z2
-	VALIGND     $0x0f, Z0, Z2, Z3
-	VPADDD      Z3, Z2, Z2
-	VALIGND     $0x0e, Z0, Z2, Z3
-	VPADDD      Z3, Z2, Z2
-	VALIGND     $0x0c, Z0, Z2, Z3
-	VPADDD      Z3, Z2, Z2
-	VALIGND     $0x08, Z0, Z2, Z0
-	VPADDD      Z0, Z2, Z0
-	VPADDD      Z1, Z0, Z2
-	VMOVDQU64   last32of64<>+0(SB), Z3
-	VPERMD      Z0, Z3, Z0
-	VPADDD      Z0, Z1, Z0
-	VMOVDQU64   Z0, Z1
-	VMOVDQU32   Z2, K1, (AX)
+	VMOVDQU32.Z (AX), K1, Z5
+	VALIGND     $0x0f, Z1, Z5, Z1
+	VPADDD      Z1, Z5, Z6
+	VALIGND     $0x0e, Z2, Z6, Z1
+	VPADDD      Z1, Z6, Z7
+	VALIGND     $0x0c, Z3, Z7, Z1
+	VPADDD      Z1, Z7, Z8
+	VALIGND     $0x08, Z4, Z8, Z1
+	VPADDD      Z1, Z8, Z1
+	VPADDD      Z1, Z0, Z0
+	VMOVDQU64   Z5, Z1
+	VMOVDQU64   Z6, Z2
+	VMOVDQU64   Z7, Z3
+	VMOVDQU64   Z8, Z4
+	VMOVDQU32   Z0, K1, (AX)
 	XORL        CX, CX
 
 end3:
@@ -67,41 +71,33 @@ end3:
 	VZEROUPPER
 	RET
 
-DATA last32of64<>+0(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA last32of64<>+8(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA last32of64<>+16(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA last32of64<>+24(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA last32of64<>+32(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA last32of64<>+40(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA last32of64<>+48(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA last32of64<>+56(SB)/8, $0x0f0f0f0f0f0f0f0f
-GLOBL last32of64<>(SB), RODATA|NOPTR, $64
-
 // func prefixSum64AVX512(values []uint64, prev uint64) (done int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2
 TEXT ·prefixSum64AVX512(SB), NOSPLIT, $0-40
-	VPXORQ       Z0, Z0, Z0
 	MOVQ         prev+24(FP), AX
-	VMOVQ        AX, X1
-	VPBROADCASTQ X1, Z1
+	VMOVQ        AX, X0
+	VPBROADCASTQ X0, Z0
+	VPXORQ       Z1, Z1, Z1
+	VPXORQ       Z2, Z2, Z2
+	VPXORQ       Z3, Z3, Z3
 	MOVQ         values_base+0(FP), AX
 	MOVQ         values_len+8(FP), CX
 	CMPQ         CX, $+8
 	JLT          end2
 
 loop1:
-	VMOVDQU64 (AX), Z2
-	VALIGND   $0x0e, Z0, Z2, Z3
-	VPADDQ    Z3, Z2, Z2
-	VALIGND   $0x0c, Z0, Z2, Z3
-	VPADDQ    Z3, Z2, Z2
-	VALIGND   $0x08, Z0, Z2, Z3
-	VPADDQ    Z3, Z2, Z2
-	VPADDQ    Z1, Z2, Z3
-	VMOVDQU64 last64of64<>+0(SB), Z4
-	VPERMD    Z2, Z4, Z2
-	VPADDQ    Z2, Z1, Z1
-	VMOVDQU64 Z3, (AX)
+	VMOVDQU64 (AX), Z4
+	VALIGND   $0x0e, Z1, Z4, Z1
+	VPADDQ    Z1, Z4, Z5
+	VALIGND   $0x0c, Z2, Z5, Z1
+	VPADDQ    Z1, Z5, Z6
+	VALIGND   $0x08, Z3, Z6, Z1
+	VPADDQ    Z1, Z6, Z1
+	VPADDQ    Z1, Z0, Z0
+	VMOVDQU64 Z4, Z1
+	VMOVDQU64 Z5, Z2
+	VMOVDQU64 Z6, Z3
+	VMOVDQU64 Z0, (AX)
 	ADDQ      $+64, AX
 	ADDQ      $-8, CX
 	CMPQ      CX, $+8
@@ -113,19 +109,18 @@ end2:
 	MOVQ        $-1, DX
 	BZHIQ       CX, DX, DX
 	KMOVQ       DX, K1
-	VMOVDQU64.Z (AX), K1, Z2
-	VALIGND     $0x0e, Z0, Z2, Z3
-	VPADDQ      Z3, Z2, Z2
-	VALIGND     $0x0c, Z0, Z2, Z3
-	VPADDQ      Z3, Z2, Z2
-	VALIGND     $0x08, Z0, Z2, Z0
-	VPADDQ      Z0, Z2, Z0
-	VPADDQ      Z1, Z0, Z2
-	VMOVDQU64   last64of64<>+0(SB), Z3
-	VPERMD      Z0, Z3, Z0
-	VPADDQ      Z0, Z1, Z0
-	VMOVDQU64   Z0, Z1
-	VMOVDQU64   Z2, K1, (AX)
+	VMOVDQU64.Z (AX), K1, Z4
+	VALIGND     $0x0e, Z1, Z4, Z1
+	VPADDQ      Z1, Z4, Z5
+	VALIGND     $0x0c, Z2, Z5, Z1
+	VPADDQ      Z1, Z5, Z6
+	VALIGND     $0x08, Z3, Z6, Z1
+	VPADDQ      Z1, Z6, Z1
+	VPADDQ      Z1, Z0, Z0
+	VMOVDQU64   Z4, Z1
+	VMOVDQU64   Z5, Z2
+	VMOVDQU64   Z6, Z3
+	VMOVDQU64   Z0, K1, (AX)
 	XORL        CX, CX
 
 end3:
@@ -135,57 +130,49 @@ end3:
 	VZEROUPPER
 	RET
 
-DATA last64of64<>+0(SB)/8, $0x0f0f0f0f0e0e0e0e
-DATA last64of64<>+8(SB)/8, $0x0f0f0f0f0e0e0e0e
-DATA last64of64<>+16(SB)/8, $0x0f0f0f0f0e0e0e0e
-DATA last64of64<>+24(SB)/8, $0x0f0f0f0f0e0e0e0e
-DATA last64of64<>+32(SB)/8, $0x0f0f0f0f0e0e0e0e
-DATA last64of64<>+40(SB)/8, $0x0f0f0f0f0e0e0e0e
-DATA last64of64<>+48(SB)/8, $0x0f0f0f0f0e0e0e0e
-DATA last64of64<>+56(SB)/8, $0x0f0f0f0f0e0e0e0e
-GLOBL last64of64<>(SB), RODATA|NOPTR, $64
-
 // func prefixSum32AVX2(values []uint32, prev uint32) (done int)
 // Requires: AVX, AVX2
 TEXT ·prefixSum32AVX2(SB), NOSPLIT, $0-40
-	VPXOR        Y0, Y0, Y0
 	MOVL         prev+24(FP), AX
-	VMOVQ        AX, X1
-	VPBROADCASTD X1, Y1
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
+	VPXOR        Y1, Y1, Y1
+	VPXOR        Y2, Y2, Y2
+	VPXOR        Y3, Y3, Y3
 	MOVQ         values_base+0(FP), AX
 	MOVQ         values_len+8(FP), CX
 	CMPQ         CX, $+16
 	JLT          end2
 
 loop1:
-	VMOVDQU    (AX), Y2
-	VPERM2I128 $0x21, Y2, Y0, Y3
-	VPALIGNR   $0x0c, Y3, Y2, Y3
-	VPADDD     Y3, Y2, Y2
-	VPERM2I128 $0x21, Y2, Y0, Y3
-	VPALIGNR   $0x08, Y3, Y2, Y3
-	VPADDD     Y3, Y2, Y2
-	VPERM2I128 $0x21, Y2, Y0, Y3
-	VPADDD     Y3, Y2, Y2
-	VPADDD     Y1, Y2, Y3
-	VMOVDQU    last32of32<>+0(SB), Y4
-	VPERMD     Y2, Y4, Y2
-	VPADDD     Y2, Y1, Y1
-	VMOVDQU    Y3, (AX)
-	VMOVDQU    32(AX), Y2
-	VPERM2I128 $0x21, Y2, Y0, Y3
-	VPALIGNR   $0x0c, Y3, Y2, Y3
-	VPADDD     Y3, Y2, Y2
-	VPERM2I128 $0x21, Y2, Y0, Y3
-	VPALIGNR   $0x08, Y3, Y2, Y3
-	VPADDD     Y3, Y2, Y2
-	VPERM2I128 $0x21, Y2, Y0, Y3
-	VPADDD     Y3, Y2, Y2
-	VPADDD     Y1, Y2, Y3
-	VMOVDQU    last32of32<>+0(SB), Y4
-	VPERMD     Y2, Y4, Y2
-	VPADDD     Y2, Y1, Y1
-	VMOVDQU    Y3, 32(AX)
+	VMOVDQU    (AX), Y4
+	VPERM2I128 $0x21, Y4, Y1, Y1
+	VPALIGNR   $0x0c, Y1, Y4, Y1
+	VPADDD     Y1, Y4, Y5
+	VPERM2I128 $0x21, Y5, Y2, Y1
+	VPALIGNR   $0x08, Y1, Y5, Y1
+	VPADDD     Y1, Y5, Y6
+	VPERM2I128 $0x21, Y6, Y3, Y1
+	VPADDD     Y1, Y6, Y1
+	VPADDD     Y1, Y0, Y0
+	VMOVDQU    Y4, Y1
+	VMOVDQU    Y5, Y2
+	VMOVDQU    Y6, Y3
+	VMOVDQU    Y0, (AX)
+	VMOVDQU    32(AX), Y4
+	VPERM2I128 $0x21, Y4, Y1, Y1
+	VPALIGNR   $0x0c, Y1, Y4, Y1
+	VPADDD     Y1, Y4, Y5
+	VPERM2I128 $0x21, Y5, Y2, Y1
+	VPALIGNR   $0x08, Y1, Y5, Y1
+	VPADDD     Y1, Y5, Y6
+	VPERM2I128 $0x21, Y6, Y3, Y1
+	VPADDD     Y1, Y6, Y1
+	VPADDD     Y1, Y0, Y0
+	VMOVDQU    Y4, Y1
+	VMOVDQU    Y5, Y2
+	VMOVDQU    Y6, Y3
+	VMOVDQU    Y0, 32(AX)
 	ADDQ       $+64, AX
 	ADDQ       $-16, CX
 	CMPQ       CX, $+16
@@ -198,47 +185,40 @@ end2:
 	VZEROUPPER
 	RET
 
-DATA last32of32<>+0(SB)/8, $0x0707070707070707
-DATA last32of32<>+8(SB)/8, $0x0707070707070707
-DATA last32of32<>+16(SB)/8, $0x0707070707070707
-DATA last32of32<>+24(SB)/8, $0x0707070707070707
-GLOBL last32of32<>(SB), RODATA|NOPTR, $32
-
 // func prefixSum64AVX2(values []uint64, prev uint64) (done int)
 // Requires: AVX, AVX2
 TEXT ·prefixSum64AVX2(SB), NOSPLIT, $0-40
-	VPXOR        Y0, Y0, Y0
 	MOVQ         prev+24(FP), AX
-	VMOVQ        AX, X1
-	VPBROADCASTQ X1, Y1
+	VMOVQ        AX, X0
+	VPBROADCASTQ X0, Y0
+	VPXOR        Y1, Y1, Y1
+	VPXOR        Y2, Y2, Y2
 	MOVQ         values_base+0(FP), AX
 	MOVQ         values_len+8(FP), CX
 	CMPQ         CX, $+8
 	JLT          end2
 
 loop1:
-	VMOVDQU    (AX), Y2
-	VPERM2I128 $0x21, Y2, Y0, Y3
-	VPALIGNR   $0x08, Y3, Y2, Y3
-	VPADDQ     Y3, Y2, Y2
-	VPERM2I128 $0x21, Y2, Y0, Y3
-	VPADDQ     Y3, Y2, Y2
-	VPADDQ     Y1, Y2, Y3
-	VMOVDQU    last64of32<>+0(SB), Y4
-	VPERMD     Y2, Y4, Y2
-	VPADDQ     Y2, Y1, Y1
-	VMOVDQU    Y3, (AX)
-	VMOVDQU    32(AX), Y2
-	VPERM2I128 $0x21, Y2, Y0, Y3
-	VPALIGNR   $0x08, Y3, Y2, Y3
-	VPADDQ     Y3, Y2, Y2
-	VPERM2I128 $0x21, Y2, Y0, Y3
-	VPADDQ     Y3, Y2, Y2
-	VPADDQ     Y1, Y2, Y3
-	VMOVDQU    last64of32<>+0(SB), Y4
-	VPERMD     Y2, Y4, Y2
-	VPADDQ     Y2, Y1, Y1
-	VMOVDQU    Y3, 32(AX)
+	VMOVDQU    (AX), Y3
+	VPERM2I128 $0x21, Y3, Y1, Y1
+	VPALIGNR   $0x08, Y1, Y3, Y1
+	VPADDQ     Y1, Y3, Y4
+	VPERM2I128 $0x21, Y4, Y2, Y1
+	VPADDQ     Y1, Y4, Y1
+	VPADDQ     Y1, Y0, Y0
+	VMOVDQU    Y3, Y1
+	VMOVDQU    Y4, Y2
+	VMOVDQU    Y0, (AX)
+	VMOVDQU    32(AX), Y3
+	VPERM2I128 $0x21, Y3, Y1, Y1
+	VPALIGNR   $0x08, Y1, Y3, Y1
+	VPADDQ     Y1, Y3, Y4
+	VPERM2I128 $0x21, Y4, Y2, Y1
+	VPADDQ     Y1, Y4, Y1
+	VPADDQ     Y1, Y0, Y0
+	VMOVDQU    Y3, Y1
+	VMOVDQU    Y4, Y2
+	VMOVDQU    Y0, 32(AX)
 	ADDQ       $+64, AX
 	ADDQ       $-8, CX
 	CMPQ       CX, $+8
@@ -250,12 +230,6 @@ end2:
 	MOVQ AX, done+32(FP)
 	VZEROUPPER
 	RET
-
-DATA last64of32<>+0(SB)/8, $0x0707070706060606
-DATA last64of32<>+8(SB)/8, $0x0707070706060606
-DATA last64of32<>+16(SB)/8, $0x0707070706060606
-DATA last64of32<>+24(SB)/8, $0x0707070706060606
-GLOBL last64of32<>(SB), RODATA|NOPTR, $32
 
 // func differences32AVX512(dst []uint32, src []uint32, prev uint32) (done int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2
@@ -418,5 +392,1218 @@ end2:
 	MOVQ src_len+32(FP), AX
 	SUBQ DX, AX
 	MOVQ AX, done+56(FP)
+	VZEROUPPER
+	RET
+
+// func deltaBlocks32AVX512(dst []uint32, src []byte, layouts *byte, blocks int, miniblocks int, bytesPerBit int, prev uint32) (done int, size int)
+// Requires: AVX, AVX512F, AVX512VBMI
+TEXT ·deltaBlocks32AVX512(SB), NOSPLIT, $0-104
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         src_base+24(FP), CX
+	MOVQ         $+0, DX
+	MOVL         prev+80(FP), BX
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Z0
+	VPXORQ       Z1, Z1, Z1
+	VPXORQ       Z2, Z2, Z2
+	VPXORQ       Z3, Z3, Z3
+	VPXORQ       Z4, Z4, Z4
+	MOVQ         dst_base+0(FP), BX
+	VPXORQ       Z5, Z5, Z5
+	VPXORQ       Z6, Z6, Z6
+
+block1:
+	MOVQ DX, done+88(FP)
+	MOVQ src_base+24(FP), SI
+	MOVQ CX, DI
+	SUBQ SI, DI
+	MOVQ DI, size+96(FP)
+	MOVQ blocks+56(FP), SI
+	CMPQ DX, SI
+	JGE  stop3
+	MOVQ miniblocks+64(FP), SI
+	MOVQ src_base+24(FP), DI
+	MOVQ src_len+32(FP), R8
+	LEAQ (DI)(R8*1), DI
+	LEAQ (CX)(SI*1), SI
+	SUBQ SI, DI
+	CMPQ DI, $+64
+	JLT  stop3
+	MOVQ $+0, SI
+	MOVQ $+1, DI
+	MOVQ $+0, R8
+
+digit4:
+	MOVBQZX (CX), R8
+	ADDQ    $+1, CX
+	CMPQ    R8, $+128
+	JLT     lastDigit5
+	ADDQ    $-128, R8
+	IMULQ   DI, R8
+	ADDQ    R8, SI
+	IMULQ   $+128, DI
+	CMPQ    DI, $+1
+	JGE     digit4
+	MOVBQZX (CX), R8
+	ADDQ    $+1, CX
+	CMPQ    R8, $+2
+	JGE     stop3
+
+lastDigit5:
+	IMULQ        DI, R8
+	ADDQ         R8, SI
+	MOVQ         SI, DI
+	SHRQ         $0x01, DI
+	LEAQ         (DI)(DI*1), R8
+	MOVQ         SI, R9
+	SUBQ         R8, R9
+	MOVQ         R9, R8
+	IMULQ        SI, R8
+	MOVQ         DI, SI
+	SUBQ         R8, SI
+	VMOVQ        SI, X7
+	VPBROADCASTD X7, Z7
+	MOVQ         CX, SI
+	MOVQ         miniblocks+64(FP), DI
+	ADDQ         DI, CX
+	MOVQ         CX, DI
+
+miniblock2:
+	MOVBQZX   (SI), R8
+	CMPQ      R8, $+33
+	JGE       stop3
+	MOVQ      bytesPerBit+72(FP), R9
+	MOVQ      R8, R10
+	IMULQ     R9, R10
+	MOVQ      src_base+24(FP), R9
+	MOVQ      src_len+32(FP), R11
+	LEAQ      (R9)(R11*1), R9
+	LEAQ      (CX)(R10*1), R10
+	SUBQ      R10, R9
+	CMPQ      R9, $+64
+	JLT       stop3
+	MOVQ      layouts+48(FP), R9
+	IMULQ     $layout__size, R8
+	LEAQ      (R9)(R8*1), R8
+	MOVQ      layout_stride+0(R8), R9
+	VMOVDQU64 layout_mask+0(R8), Z8
+	VMOVDQU64 layout_low+0(R8), Z9
+	VMOVDQU64 layout_below+0(R8), Z10
+	MOVQ      layout_span+0(R8), R10
+	CMPQ      R10, $+5
+	JGE       wide6
+	MOVQ      bytesPerBit+72(FP), R8
+
+round8:
+	VALIGND   $0x0f, Z1, Z5, Z1
+	VPADDD    Z1, Z5, Z1
+	VALIGND   $0x0e, Z2, Z1, Z2
+	VPADDD    Z2, Z1, Z2
+	VALIGND   $0x0c, Z3, Z2, Z3
+	VPADDD    Z3, Z2, Z3
+	VALIGND   $0x08, Z4, Z3, Z4
+	VPADDD    Z4, Z3, Z4
+	VPADDD    Z4, Z0, Z0
+	VMOVDQU64 Z0, (BX)
+	VALIGND   $0x0f, Z5, Z6, Z4
+	VPADDD    Z4, Z6, Z4
+	VALIGND   $0x0e, Z1, Z4, Z1
+	VPADDD    Z1, Z4, Z5
+	VALIGND   $0x0c, Z2, Z5, Z1
+	VPADDD    Z1, Z5, Z11
+	VALIGND   $0x08, Z3, Z11, Z1
+	VPADDD    Z1, Z11, Z1
+	VPADDD    Z1, Z0, Z0
+	VMOVDQU64 Z0, 64(BX)
+	VMOVDQU64 Z6, Z1
+	VMOVDQU64 Z4, Z2
+	VMOVDQU64 Z5, Z3
+	VMOVDQU64 Z11, Z4
+	VMOVDQU64 (CX), Z5
+	VPERMB    Z5, Z9, Z5
+	VPSRLVD   Z10, Z5, Z5
+	VPANDQ    Z8, Z5, Z5
+	VPADDD    Z7, Z5, Z5
+	ADDQ      R9, CX
+	VMOVDQU64 (CX), Z6
+	VPERMB    Z6, Z9, Z6
+	VPSRLVD   Z10, Z6, Z6
+	VPANDQ    Z8, Z6, Z6
+	VPADDD    Z7, Z6, Z6
+	ADDQ      R9, CX
+	MOVQ      AX, BX
+	ADDQ      $+128, AX
+	ADDQ      $-4, R8
+	CMPQ      R8, $+1
+	JGE       round8
+	JMP       end7
+
+wide6:
+	MOVQ bytesPerBit+72(FP), R10
+
+round9:
+	VALIGND   $0x0f, Z1, Z5, Z1
+	VPADDD    Z1, Z5, Z1
+	VALIGND   $0x0e, Z2, Z1, Z2
+	VPADDD    Z2, Z1, Z2
+	VALIGND   $0x0c, Z3, Z2, Z3
+	VPADDD    Z3, Z2, Z3
+	VALIGND   $0x08, Z4, Z3, Z4
+	VPADDD    Z4, Z3, Z4
+	VPADDD    Z4, Z0, Z0
+	VMOVDQU64 Z0, (BX)
+	VALIGND   $0x0f, Z5, Z6, Z4
+	VPADDD    Z4, Z6, Z4
+	VALIGND   $0x0e, Z1, Z4, Z1
+	VPADDD    Z1, Z4, Z5
+	VALIGND   $0x0c, Z2, Z5, Z1
+	VPADDD    Z1, Z5, Z11
+	VALIGND   $0x08, Z3, Z11, Z1
+	VPADDD    Z1, Z11, Z1
+	VPADDD    Z1, Z0, Z0
+	VMOVDQU64 Z0, 64(BX)
+	VMOVDQU64 Z6, Z1
+	VMOVDQU64 Z4, Z2
+	VMOVDQU64 Z5, Z3
+	VMOVDQU64 Z11, Z4
+	VMOVDQU64 (CX), Z5
+	VPERMB    Z5, Z9, Z6
+	VPSRLVD   Z10, Z6, Z6
+	VMOVDQU64 layout_high+0(R8), Z11
+	VPERMB    Z5, Z11, Z5
+	VMOVDQU64 layout_above+0(R8), Z11
+	VPSLLVD   Z11, Z5, Z5
+	VPORQ     Z5, Z6, Z5
+	VPANDQ    Z8, Z5, Z5
+	VPADDD    Z7, Z5, Z5
+	ADDQ      R9, CX
+	VMOVDQU64 (CX), Z6
+	VPERMB    Z6, Z9, Z11
+	VPSRLVD   Z10, Z11, Z11
+	VMOVDQU64 layout_high+0(R8), Z12
+	VPERMB    Z6, Z12, Z6
+	VMOVDQU64 layout_above+0(R8), Z12
+	VPSLLVD   Z12, Z6, Z6
+	VPORQ     Z6, Z11, Z6
+	VPANDQ    Z8, Z6, Z6
+	VPADDD    Z7, Z6, Z6
+	ADDQ      R9, CX
+	MOVQ      AX, BX
+	ADDQ      $+128, AX
+	ADDQ      $-4, R10
+	CMPQ      R10, $+1
+	JGE       round9
+
+end7:
+	ADDQ $+1, SI
+	CMPQ SI, DI
+	JLT  miniblock2
+	ADDQ $+1, DX
+	JMP  block1
+
+stop3:
+	VALIGND   $0x0f, Z1, Z5, Z1
+	VPADDD    Z1, Z5, Z1
+	VALIGND   $0x0e, Z2, Z1, Z2
+	VPADDD    Z2, Z1, Z2
+	VALIGND   $0x0c, Z3, Z2, Z3
+	VPADDD    Z3, Z2, Z3
+	VALIGND   $0x08, Z4, Z3, Z4
+	VPADDD    Z4, Z3, Z4
+	VPADDD    Z4, Z0, Z0
+	VMOVDQU64 Z0, (BX)
+	VALIGND   $0x0f, Z5, Z6, Z4
+	VPADDD    Z4, Z6, Z4
+	VALIGND   $0x0e, Z1, Z4, Z1
+	VPADDD    Z1, Z4, Z5
+	VALIGND   $0x0c, Z2, Z5, Z1
+	VPADDD    Z1, Z5, Z7
+	VALIGND   $0x08, Z3, Z7, Z1
+	VPADDD    Z1, Z7, Z1
+	VPADDD    Z1, Z0, Z0
+	VMOVDQU64 Z0, 64(BX)
+	VMOVDQU64 Z6, Z1
+	VMOVDQU64 Z4, Z2
+	VMOVDQU64 Z5, Z3
+	VMOVDQU64 Z7, Z4
+	VZEROUPPER
+	RET
+
+// func deltaBlocks64AVX512(dst []uint64, src []byte, layouts *byte, blocks int, miniblocks int, bytesPerBit int, prev uint64) (done int, size int)
+// Requires: AVX, AVX512F, AVX512VBMI
+TEXT ·deltaBlocks64AVX512(SB), NOSPLIT, $0-104
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         src_base+24(FP), CX
+	MOVQ         $+0, DX
+	MOVQ         prev+80(FP), BX
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Z0
+	VPXORQ       Z1, Z1, Z1
+	VPXORQ       Z2, Z2, Z2
+	VPXORQ       Z3, Z3, Z3
+	MOVQ         dst_base+0(FP), BX
+	VPXORQ       Z4, Z4, Z4
+	VPXORQ       Z5, Z5, Z5
+	VPXORQ       Z6, Z6, Z6
+	VPXORQ       Z7, Z7, Z7
+
+block1:
+	MOVQ DX, done+88(FP)
+	MOVQ src_base+24(FP), SI
+	MOVQ CX, DI
+	SUBQ SI, DI
+	MOVQ DI, size+96(FP)
+	MOVQ blocks+56(FP), SI
+	CMPQ DX, SI
+	JGE  stop3
+	MOVQ miniblocks+64(FP), SI
+	MOVQ src_base+24(FP), DI
+	MOVQ src_len+32(FP), R8
+	LEAQ (DI)(R8*1), DI
+	LEAQ (CX)(SI*1), SI
+	SUBQ SI, DI
+	CMPQ DI, $+64
+	JLT  stop3
+	MOVQ $+0, SI
+	MOVQ $+1, DI
+	MOVQ $+0, R8
+
+digit4:
+	MOVBQZX (CX), R8
+	ADDQ    $+1, CX
+	CMPQ    R8, $+128
+	JLT     lastDigit5
+	ADDQ    $-128, R8
+	IMULQ   DI, R8
+	ADDQ    R8, SI
+	IMULQ   $+128, DI
+	CMPQ    DI, $+1
+	JGE     digit4
+	MOVBQZX (CX), R8
+	ADDQ    $+1, CX
+	CMPQ    R8, $+2
+	JGE     stop3
+
+lastDigit5:
+	IMULQ        DI, R8
+	ADDQ         R8, SI
+	MOVQ         SI, DI
+	SHRQ         $0x01, DI
+	LEAQ         (DI)(DI*1), R8
+	MOVQ         SI, R9
+	SUBQ         R8, R9
+	MOVQ         R9, R8
+	IMULQ        SI, R8
+	MOVQ         DI, SI
+	SUBQ         R8, SI
+	VMOVQ        SI, X8
+	VPBROADCASTQ X8, Z8
+	MOVQ         CX, SI
+	MOVQ         miniblocks+64(FP), DI
+	ADDQ         DI, CX
+	MOVQ         CX, DI
+
+miniblock2:
+	MOVBQZX   (SI), R8
+	CMPQ      R8, $+65
+	JGE       stop3
+	MOVQ      bytesPerBit+72(FP), R9
+	MOVQ      R8, R10
+	IMULQ     R9, R10
+	MOVQ      src_base+24(FP), R9
+	MOVQ      src_len+32(FP), R11
+	LEAQ      (R9)(R11*1), R9
+	LEAQ      (CX)(R10*1), R10
+	SUBQ      R10, R9
+	CMPQ      R9, $+64
+	JLT       stop3
+	MOVQ      layouts+48(FP), R9
+	IMULQ     $layout__size, R8
+	LEAQ      (R9)(R8*1), R8
+	MOVQ      layout_stride+0(R8), R9
+	VMOVDQU64 layout_mask+0(R8), Z9
+	VMOVDQU64 layout_low+0(R8), Z10
+	VMOVDQU64 layout_below+0(R8), Z11
+	MOVQ      layout_span+0(R8), R10
+	CMPQ      R10, $+9
+	JGE       wide6
+	MOVQ      bytesPerBit+72(FP), R8
+
+round8:
+	VALIGND   $0x0e, Z1, Z4, Z1
+	VPADDQ    Z1, Z4, Z1
+	VALIGND   $0x0c, Z2, Z1, Z2
+	VPADDQ    Z2, Z1, Z2
+	VALIGND   $0x08, Z3, Z2, Z3
+	VPADDQ    Z3, Z2, Z3
+	VPADDQ    Z3, Z0, Z0
+	VMOVDQU64 Z0, (BX)
+	VALIGND   $0x0e, Z4, Z5, Z3
+	VPADDQ    Z3, Z5, Z3
+	VALIGND   $0x0c, Z1, Z3, Z1
+	VPADDQ    Z1, Z3, Z1
+	VALIGND   $0x08, Z2, Z1, Z2
+	VPADDQ    Z2, Z1, Z2
+	VPADDQ    Z2, Z0, Z0
+	VMOVDQU64 Z0, 64(BX)
+	VALIGND   $0x0e, Z5, Z6, Z2
+	VPADDQ    Z2, Z6, Z2
+	VALIGND   $0x0c, Z3, Z2, Z3
+	VPADDQ    Z3, Z2, Z3
+	VALIGND   $0x08, Z1, Z3, Z1
+	VPADDQ    Z1, Z3, Z1
+	VPADDQ    Z1, Z0, Z0
+	VMOVDQU64 Z0, 128(BX)
+	VALIGND   $0x0e, Z6, Z7, Z1
+	VPADDQ    Z1, Z7, Z4
+	VALIGND   $0x0c, Z2, Z4, Z1
+	VPADDQ    Z1, Z4, Z5
+	VALIGND   $0x08, Z3, Z5, Z1
+	VPADDQ    Z1, Z5, Z1
+	VPADDQ    Z1, Z0, Z0
+	VMOVDQU64 Z0, 192(BX)
+	VMOVDQU64 Z7, Z1
+	VMOVDQU64 Z4, Z2
+	VMOVDQU64 Z5, Z3
+	VMOVDQU64 (CX), Z4
+	VPERMB    Z4, Z10, Z4
+	VPSRLVQ   Z11, Z4, Z4
+	VPANDQ    Z9, Z4, Z4
+	VPADDQ    Z8, Z4, Z4
+	ADDQ      R9, CX
+	VMOVDQU64 (CX), Z5
+	VPERMB    Z5, Z10, Z5
+	VPSRLVQ   Z11, Z5, Z5
+	VPANDQ    Z9, Z5, Z5
+	VPADDQ    Z8, Z5, Z5
+	ADDQ      R9, CX
+	VMOVDQU64 (CX), Z6
+	VPERMB    Z6, Z10, Z6
+	VPSRLVQ   Z11, Z6, Z6
+	VPANDQ    Z9, Z6, Z6
+	VPADDQ    Z8, Z6, Z6
+	ADDQ      R9, CX
+	VMOVDQU64 (CX), Z7
+	VPERMB    Z7, Z10, Z7
+	VPSRLVQ   Z11, Z7, Z7
+	VPANDQ    Z9, Z7, Z7
+	VPADDQ    Z8, Z7, Z7
+	ADDQ      R9, CX
+	MOVQ      AX, BX
+	ADDQ      $+256, AX
+	ADDQ      $-4, R8
+	CMPQ      R8, $+1
+	JGE       round8
+	JMP       end7
+
+wide6:
+	MOVQ bytesPerBit+72(FP), R10
+
+round9:
+	VALIGND   $0x0e, Z1, Z4, Z1
+	VPADDQ    Z1, Z4, Z1
+	VALIGND   $0x0c, Z2, Z1, Z2
+	VPADDQ    Z2, Z1, Z2
+	VALIGND   $0x08, Z3, Z2, Z3
+	VPADDQ    Z3, Z2, Z3
+	VPADDQ    Z3, Z0, Z0
+	VMOVDQU64 Z0, (BX)
+	VALIGND   $0x0e, Z4, Z5, Z3
+	VPADDQ    Z3, Z5, Z3
+	VALIGND   $0x0c, Z1, Z3, Z1
+	VPADDQ    Z1, Z3, Z1
+	VALIGND   $0x08, Z2, Z1, Z2
+	VPADDQ    Z2, Z1, Z2
+	VPADDQ    Z2, Z0, Z0
+	VMOVDQU64 Z0, 64(BX)
+	VALIGND   $0x0e, Z5, Z6, Z2
+	VPADDQ    Z2, Z6, Z2
+	VALIGND   $0x0c, Z3, Z2, Z3
+	VPADDQ    Z3, Z2, Z3
+	VALIGND   $0x08, Z1, Z3, Z1
+	VPADDQ    Z1, Z3, Z1
+	VPADDQ    Z1, Z0, Z0
+	VMOVDQU64 Z0, 128(BX)
+	VALIGND   $0x0e, Z6, Z7, Z1
+	VPADDQ    Z1, Z7, Z4
+	VALIGND   $0x0c, Z2, Z4, Z1
+	VPADDQ    Z1, Z4, Z5
+	VALIGND   $0x08, Z3, Z5, Z1
+	VPADDQ    Z1, Z5, Z1
+	VPADDQ    Z1, Z0, Z0
+	VMOVDQU64 Z0, 192(BX)
+	VMOVDQU64 Z7, Z1
+	VMOVDQU64 Z4, Z2
+	VMOVDQU64 Z5, Z3
+	VMOVDQU64 (CX), Z4
+	VPERMB    Z4, Z10, Z5
+	VPSRLVQ   Z11, Z5, Z5
+	VMOVDQU64 layout_high+0(R8), Z6
+	VPERMB    Z4, Z6, Z4
+	VMOVDQU64 layout_above+0(R8), Z6
+	VPSLLVQ   Z6, Z4, Z4
+	VPORQ     Z4, Z5, Z4
+	VPANDQ    Z9, Z4, Z4
+	VPADDQ    Z8, Z4, Z4
+	ADDQ      R9, CX
+	VMOVDQU64 (CX), Z5
+	VPERMB    Z5, Z10, Z6
+	VPSRLVQ   Z11, Z6, Z6
+	VMOVDQU64 layout_high+0(R8), Z7
+	VPERMB    Z5, Z7, Z5
+	VMOVDQU64 layout_above+0(R8), Z7
+	VPSLLVQ   Z7, Z5, Z5
+	VPORQ     Z5, Z6, Z5
+	VPANDQ    Z9, Z5, Z5
+	VPADDQ    Z8, Z5, Z5
+	ADDQ      R9, CX
+	VMOVDQU64 (CX), Z6
+	VPERMB    Z6, Z10, Z7
+	VPSRLVQ   Z11, Z7, Z7
+	VMOVDQU64 layout_high+0(R8), Z12
+	VPERMB    Z6, Z12, Z6
+	VMOVDQU64 layout_above+0(R8), Z12
+	VPSLLVQ   Z12, Z6, Z6
+	VPORQ     Z6, Z7, Z6
+	VPANDQ    Z9, Z6, Z6
+	VPADDQ    Z8, Z6, Z6
+	ADDQ      R9, CX
+	VMOVDQU64 (CX), Z7
+	VPERMB    Z7, Z10, Z12
+	VPSRLVQ   Z11, Z12, Z12
+	VMOVDQU64 layout_high+0(R8), Z13
+	VPERMB    Z7, Z13, Z7
+	VMOVDQU64 layout_above+0(R8), Z13
+	VPSLLVQ   Z13, Z7, Z7
+	VPORQ     Z7, Z12, Z7
+	VPANDQ    Z9, Z7, Z7
+	VPADDQ    Z8, Z7, Z7
+	ADDQ      R9, CX
+	MOVQ      AX, BX
+	ADDQ      $+256, AX
+	ADDQ      $-4, R10
+	CMPQ      R10, $+1
+	JGE       round9
+
+end7:
+	ADDQ $+1, SI
+	CMPQ SI, DI
+	JLT  miniblock2
+	ADDQ $+1, DX
+	JMP  block1
+
+stop3:
+	VALIGND   $0x0e, Z1, Z4, Z1
+	VPADDQ    Z1, Z4, Z1
+	VALIGND   $0x0c, Z2, Z1, Z2
+	VPADDQ    Z2, Z1, Z2
+	VALIGND   $0x08, Z3, Z2, Z3
+	VPADDQ    Z3, Z2, Z3
+	VPADDQ    Z3, Z0, Z0
+	VMOVDQU64 Z0, (BX)
+	VALIGND   $0x0e, Z4, Z5, Z3
+	VPADDQ    Z3, Z5, Z3
+	VALIGND   $0x0c, Z1, Z3, Z1
+	VPADDQ    Z1, Z3, Z1
+	VALIGND   $0x08, Z2, Z1, Z2
+	VPADDQ    Z2, Z1, Z2
+	VPADDQ    Z2, Z0, Z0
+	VMOVDQU64 Z0, 64(BX)
+	VALIGND   $0x0e, Z5, Z6, Z2
+	VPADDQ    Z2, Z6, Z2
+	VALIGND   $0x0c, Z3, Z2, Z3
+	VPADDQ    Z3, Z2, Z3
+	VALIGND   $0x08, Z1, Z3, Z1
+	VPADDQ    Z1, Z3, Z1
+	VPADDQ    Z1, Z0, Z0
+	VMOVDQU64 Z0, 128(BX)
+	VALIGND   $0x0e, Z6, Z7, Z1
+	VPADDQ    Z1, Z7, Z4
+	VALIGND   $0x0c, Z2, Z4, Z1
+	VPADDQ    Z1, Z4, Z5
+	VALIGND   $0x08, Z3, Z5, Z1
+	VPADDQ    Z1, Z5, Z1
+	VPADDQ    Z1, Z0, Z0
+	VMOVDQU64 Z0, 192(BX)
+	VMOVDQU64 Z7, Z1
+	VMOVDQU64 Z4, Z2
+	VMOVDQU64 Z5, Z3
+	VZEROUPPER
+	RET
+
+// func deltaBlocks32AVX2(dst []uint32, src []byte, layouts *byte, blocks int, miniblocks int, bytesPerBit int, prev uint32) (done int, size int)
+// Requires: AVX, AVX2
+TEXT ·deltaBlocks32AVX2(SB), NOSPLIT, $0-104
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         src_base+24(FP), CX
+	MOVQ         $+0, DX
+	MOVL         prev+80(FP), BX
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Y0
+	VPXOR        Y1, Y1, Y1
+	VPXOR        Y2, Y2, Y2
+	VPXOR        Y3, Y3, Y3
+	MOVQ         dst_base+0(FP), BX
+	VPXOR        Y4, Y4, Y4
+	VPXOR        Y5, Y5, Y5
+	VPXOR        Y6, Y6, Y6
+	VPXOR        Y7, Y7, Y7
+
+block1:
+	MOVQ DX, done+88(FP)
+	MOVQ src_base+24(FP), SI
+	MOVQ CX, DI
+	SUBQ SI, DI
+	MOVQ DI, size+96(FP)
+	MOVQ blocks+56(FP), SI
+	CMPQ DX, SI
+	JGE  stop3
+	MOVQ miniblocks+64(FP), SI
+	MOVQ src_base+24(FP), DI
+	MOVQ src_len+32(FP), R8
+	LEAQ (DI)(R8*1), DI
+	LEAQ (CX)(SI*1), SI
+	SUBQ SI, DI
+	CMPQ DI, $+64
+	JLT  stop3
+	MOVQ $+0, SI
+	MOVQ $+1, DI
+	MOVQ $+0, R8
+
+digit4:
+	MOVBQZX (CX), R8
+	ADDQ    $+1, CX
+	CMPQ    R8, $+128
+	JLT     lastDigit5
+	ADDQ    $-128, R8
+	IMULQ   DI, R8
+	ADDQ    R8, SI
+	IMULQ   $+128, DI
+	CMPQ    DI, $+1
+	JGE     digit4
+	MOVBQZX (CX), R8
+	ADDQ    $+1, CX
+	CMPQ    R8, $+2
+	JGE     stop3
+
+lastDigit5:
+	IMULQ        DI, R8
+	ADDQ         R8, SI
+	MOVQ         SI, DI
+	SHRQ         $0x01, DI
+	LEAQ         (DI)(DI*1), R8
+	MOVQ         SI, R9
+	SUBQ         R8, R9
+	MOVQ         R9, R8
+	IMULQ        SI, R8
+	MOVQ         DI, SI
+	SUBQ         R8, SI
+	VMOVQ        SI, X8
+	VPBROADCASTD X8, Y8
+	MOVQ         CX, SI
+	MOVQ         miniblocks+64(FP), DI
+	ADDQ         DI, CX
+	MOVQ         CX, DI
+
+miniblock2:
+	MOVBQZX (SI), R8
+	CMPQ    R8, $+33
+	JGE     stop3
+	MOVQ    bytesPerBit+72(FP), R9
+	MOVQ    R8, R10
+	IMULQ   R9, R10
+	MOVQ    src_base+24(FP), R9
+	MOVQ    src_len+32(FP), R11
+	LEAQ    (R9)(R11*1), R9
+	LEAQ    (CX)(R10*1), R10
+	SUBQ    R10, R9
+	CMPQ    R9, $+64
+	JLT     stop3
+	MOVQ    layouts+48(FP), R9
+	IMULQ   $layout__size, R8
+	LEAQ    (R9)(R8*1), R8
+	MOVQ    layout_stride+0(R8), R9
+	MOVQ    layout_offsets+0(R8), R10
+	MOVQ    layout_offsets+8(R8), R11
+	MOVQ    layout_offsets+16(R8), R12
+	MOVQ    layout_offsets+24(R8), R13
+	VMOVDQU layout_mask+0(R8), Y9
+	VMOVDQU layout_low+0(R8), Y10
+	VMOVDQU layout_below+0(R8), Y11
+	VMOVDQU layout_low+32(R8), Y12
+	VMOVDQU layout_below+32(R8), Y13
+	MOVQ    layout_span+0(R8), R14
+	CMPQ    R14, $+5
+	JGE     wide6
+	MOVQ    bytesPerBit+72(FP), R8
+
+round8:
+	VPERM2I128     $0x21, Y4, Y1, Y1
+	VPALIGNR       $0x0c, Y1, Y4, Y1
+	VPADDD         Y1, Y4, Y1
+	VPERM2I128     $0x21, Y1, Y2, Y2
+	VPALIGNR       $0x08, Y2, Y1, Y2
+	VPADDD         Y2, Y1, Y2
+	VPERM2I128     $0x21, Y2, Y3, Y3
+	VPADDD         Y3, Y2, Y3
+	VPADDD         Y3, Y0, Y0
+	VMOVDQU        Y0, (BX)
+	VPERM2I128     $0x21, Y5, Y4, Y3
+	VPALIGNR       $0x0c, Y3, Y5, Y3
+	VPADDD         Y3, Y5, Y3
+	VPERM2I128     $0x21, Y3, Y1, Y1
+	VPALIGNR       $0x08, Y1, Y3, Y1
+	VPADDD         Y1, Y3, Y1
+	VPERM2I128     $0x21, Y1, Y2, Y2
+	VPADDD         Y2, Y1, Y2
+	VPADDD         Y2, Y0, Y0
+	VMOVDQU        Y0, 32(BX)
+	VPERM2I128     $0x21, Y6, Y5, Y2
+	VPALIGNR       $0x0c, Y2, Y6, Y2
+	VPADDD         Y2, Y6, Y2
+	VPERM2I128     $0x21, Y2, Y3, Y3
+	VPALIGNR       $0x08, Y3, Y2, Y3
+	VPADDD         Y3, Y2, Y3
+	VPERM2I128     $0x21, Y3, Y1, Y1
+	VPADDD         Y1, Y3, Y1
+	VPADDD         Y1, Y0, Y0
+	VMOVDQU        Y0, 64(BX)
+	VPERM2I128     $0x21, Y7, Y6, Y1
+	VPALIGNR       $0x0c, Y1, Y7, Y1
+	VPADDD         Y1, Y7, Y4
+	VPERM2I128     $0x21, Y4, Y2, Y1
+	VPALIGNR       $0x08, Y1, Y4, Y1
+	VPADDD         Y1, Y4, Y5
+	VPERM2I128     $0x21, Y5, Y3, Y1
+	VPADDD         Y1, Y5, Y1
+	VPADDD         Y1, Y0, Y0
+	VMOVDQU        Y0, 96(BX)
+	VMOVDQU        Y7, Y1
+	VMOVDQU        Y4, Y2
+	VMOVDQU        Y5, Y3
+	VBROADCASTI128 (CX)(R10*1), Y4
+	VINSERTI128    $0x01, (CX)(R11*1), Y4, Y4
+	VPSHUFB        Y10, Y4, Y4
+	VPSRLVD        Y11, Y4, Y4
+	VPAND          Y9, Y4, Y4
+	VPADDD         Y8, Y4, Y4
+	VBROADCASTI128 (CX)(R12*1), Y5
+	VINSERTI128    $0x01, (CX)(R13*1), Y5, Y5
+	VPSHUFB        Y12, Y5, Y5
+	VPSRLVD        Y13, Y5, Y5
+	VPAND          Y9, Y5, Y5
+	VPADDD         Y8, Y5, Y5
+	ADDQ           R9, CX
+	VBROADCASTI128 (CX)(R10*1), Y6
+	VINSERTI128    $0x01, (CX)(R11*1), Y6, Y6
+	VPSHUFB        Y10, Y6, Y6
+	VPSRLVD        Y11, Y6, Y6
+	VPAND          Y9, Y6, Y6
+	VPADDD         Y8, Y6, Y6
+	VBROADCASTI128 (CX)(R12*1), Y7
+	VINSERTI128    $0x01, (CX)(R13*1), Y7, Y7
+	VPSHUFB        Y12, Y7, Y7
+	VPSRLVD        Y13, Y7, Y7
+	VPAND          Y9, Y7, Y7
+	VPADDD         Y8, Y7, Y7
+	ADDQ           R9, CX
+	MOVQ           AX, BX
+	ADDQ           $+128, AX
+	ADDQ           $-4, R8
+	CMPQ           R8, $+1
+	JGE            round8
+	JMP            end7
+
+wide6:
+	MOVQ bytesPerBit+72(FP), R14
+
+round9:
+	VPERM2I128     $0x21, Y4, Y1, Y1
+	VPALIGNR       $0x0c, Y1, Y4, Y1
+	VPADDD         Y1, Y4, Y1
+	VPERM2I128     $0x21, Y1, Y2, Y2
+	VPALIGNR       $0x08, Y2, Y1, Y2
+	VPADDD         Y2, Y1, Y2
+	VPERM2I128     $0x21, Y2, Y3, Y3
+	VPADDD         Y3, Y2, Y3
+	VPADDD         Y3, Y0, Y0
+	VMOVDQU        Y0, (BX)
+	VPERM2I128     $0x21, Y5, Y4, Y3
+	VPALIGNR       $0x0c, Y3, Y5, Y3
+	VPADDD         Y3, Y5, Y3
+	VPERM2I128     $0x21, Y3, Y1, Y1
+	VPALIGNR       $0x08, Y1, Y3, Y1
+	VPADDD         Y1, Y3, Y1
+	VPERM2I128     $0x21, Y1, Y2, Y2
+	VPADDD         Y2, Y1, Y2
+	VPADDD         Y2, Y0, Y0
+	VMOVDQU        Y0, 32(BX)
+	VPERM2I128     $0x21, Y6, Y5, Y2
+	VPALIGNR       $0x0c, Y2, Y6, Y2
+	VPADDD         Y2, Y6, Y2
+	VPERM2I128     $0x21, Y2, Y3, Y3
+	VPALIGNR       $0x08, Y3, Y2, Y3
+	VPADDD         Y3, Y2, Y3
+	VPERM2I128     $0x21, Y3, Y1, Y1
+	VPADDD         Y1, Y3, Y1
+	VPADDD         Y1, Y0, Y0
+	VMOVDQU        Y0, 64(BX)
+	VPERM2I128     $0x21, Y7, Y6, Y1
+	VPALIGNR       $0x0c, Y1, Y7, Y1
+	VPADDD         Y1, Y7, Y4
+	VPERM2I128     $0x21, Y4, Y2, Y1
+	VPALIGNR       $0x08, Y1, Y4, Y1
+	VPADDD         Y1, Y4, Y5
+	VPERM2I128     $0x21, Y5, Y3, Y1
+	VPADDD         Y1, Y5, Y1
+	VPADDD         Y1, Y0, Y0
+	VMOVDQU        Y0, 96(BX)
+	VMOVDQU        Y7, Y1
+	VMOVDQU        Y4, Y2
+	VMOVDQU        Y5, Y3
+	MOVQ           layout_lowSkew+0(R8), BX
+	LEAQ           (CX)(BX*1), BX
+	VBROADCASTI128 (BX)(R10*1), Y4
+	VINSERTI128    $0x01, (BX)(R11*1), Y4, Y4
+	VPSHUFB        Y10, Y4, Y4
+	VPSRLVD        Y11, Y4, Y4
+	MOVQ           layout_highSkew+0(R8), BX
+	LEAQ           (CX)(BX*1), BX
+	VBROADCASTI128 (BX)(R10*1), Y5
+	VINSERTI128    $0x01, (BX)(R11*1), Y5, Y5
+	VMOVDQU        layout_high+0(R8), Y6
+	VPSHUFB        Y6, Y5, Y5
+	VMOVDQU        layout_above+0(R8), Y6
+	VPSLLVD        Y6, Y5, Y5
+	VPOR           Y5, Y4, Y4
+	VPAND          Y9, Y4, Y4
+	VPADDD         Y8, Y4, Y4
+	MOVQ           layout_lowSkew+0(R8), BX
+	LEAQ           (CX)(BX*1), BX
+	VBROADCASTI128 (BX)(R12*1), Y5
+	VINSERTI128    $0x01, (BX)(R13*1), Y5, Y5
+	VPSHUFB        Y12, Y5, Y5
+	VPSRLVD        Y13, Y5, Y5
+	MOVQ           layout_highSkew+0(R8), BX
+	LEAQ           (CX)(BX*1), BX
+	VBROADCASTI128 (BX)(R12*1), Y6
+	VINSERTI128    $0x01, (BX)(R13*1), Y6, Y6
+	VMOVDQU        layout_high+32(R8), Y7
+	VPSHUFB        Y7, Y6, Y6
+	VMOVDQU        layout_above+32(R8), Y7
+	VPSLLVD        Y7, Y6, Y6
+	VPOR           Y6, Y5, Y5
+	VPAND          Y9, Y5, Y5
+	VPADDD         Y8, Y5, Y5
+	ADDQ           R9, CX
+	MOVQ           layout_lowSkew+0(R8), BX
+	LEAQ           (CX)(BX*1), BX
+	VBROADCASTI128 (BX)(R10*1), Y6
+	VINSERTI128    $0x01, (BX)(R11*1), Y6, Y6
+	VPSHUFB        Y10, Y6, Y6
+	VPSRLVD        Y11, Y6, Y6
+	MOVQ           layout_highSkew+0(R8), BX
+	LEAQ           (CX)(BX*1), BX
+	VBROADCASTI128 (BX)(R10*1), Y7
+	VINSERTI128    $0x01, (BX)(R11*1), Y7, Y7
+	VMOVDQU        layout_high+0(R8), Y14
+	VPSHUFB        Y14, Y7, Y7
+	VMOVDQU        layout_above+0(R8), Y14
+	VPSLLVD        Y14, Y7, Y7
+	VPOR           Y7, Y6, Y6
+	VPAND          Y9, Y6, Y6
+	VPADDD         Y8, Y6, Y6
+	MOVQ           layout_lowSkew+0(R8), BX
+	LEAQ           (CX)(BX*1), BX
+	VBROADCASTI128 (BX)(R12*1), Y7
+	VINSERTI128    $0x01, (BX)(R13*1), Y7, Y7
+	VPSHUFB        Y12, Y7, Y7
+	VPSRLVD        Y13, Y7, Y7
+	MOVQ           layout_highSkew+0(R8), BX
+	LEAQ           (CX)(BX*1), BX
+	VBROADCASTI128 (BX)(R12*1), Y14
+	VINSERTI128    $0x01, (BX)(R13*1), Y14, Y14
+	VMOVDQU        layout_high+32(R8), Y15
+	VPSHUFB        Y15, Y14, Y14
+	VMOVDQU        layout_above+32(R8), Y15
+	VPSLLVD        Y15, Y14, Y14
+	VPOR           Y14, Y7, Y7
+	VPAND          Y9, Y7, Y7
+	VPADDD         Y8, Y7, Y7
+	ADDQ           R9, CX
+	MOVQ           AX, BX
+	ADDQ           $+128, AX
+	ADDQ           $-4, R14
+	CMPQ           R14, $+1
+	JGE            round9
+
+end7:
+	ADDQ $+1, SI
+	CMPQ SI, DI
+	JLT  miniblock2
+	ADDQ $+1, DX
+	JMP  block1
+
+stop3:
+	VPERM2I128 $0x21, Y4, Y1, Y1
+	VPALIGNR   $0x0c, Y1, Y4, Y1
+	VPADDD     Y1, Y4, Y1
+	VPERM2I128 $0x21, Y1, Y2, Y2
+	VPALIGNR   $0x08, Y2, Y1, Y2
+	VPADDD     Y2, Y1, Y2
+	VPERM2I128 $0x21, Y2, Y3, Y3
+	VPADDD     Y3, Y2, Y3
+	VPADDD     Y3, Y0, Y0
+	VMOVDQU    Y0, (BX)
+	VPERM2I128 $0x21, Y5, Y4, Y3
+	VPALIGNR   $0x0c, Y3, Y5, Y3
+	VPADDD     Y3, Y5, Y3
+	VPERM2I128 $0x21, Y3, Y1, Y1
+	VPALIGNR   $0x08, Y1, Y3, Y1
+	VPADDD     Y1, Y3, Y1
+	VPERM2I128 $0x21, Y1, Y2, Y2
+	VPADDD     Y2, Y1, Y2
+	VPADDD     Y2, Y0, Y0
+	VMOVDQU    Y0, 32(BX)
+	VPERM2I128 $0x21, Y6, Y5, Y2
+	VPALIGNR   $0x0c, Y2, Y6, Y2
+	VPADDD     Y2, Y6, Y2
+	VPERM2I128 $0x21, Y2, Y3, Y3
+	VPALIGNR   $0x08, Y3, Y2, Y3
+	VPADDD     Y3, Y2, Y3
+	VPERM2I128 $0x21, Y3, Y1, Y1
+	VPADDD     Y1, Y3, Y1
+	VPADDD     Y1, Y0, Y0
+	VMOVDQU    Y0, 64(BX)
+	VPERM2I128 $0x21, Y7, Y6, Y1
+	VPALIGNR   $0x0c, Y1, Y7, Y1
+	VPADDD     Y1, Y7, Y4
+	VPERM2I128 $0x21, Y4, Y2, Y1
+	VPALIGNR   $0x08, Y1, Y4, Y1
+	VPADDD     Y1, Y4, Y5
+	VPERM2I128 $0x21, Y5, Y3, Y1
+	VPADDD     Y1, Y5, Y1
+	VPADDD     Y1, Y0, Y0
+	VMOVDQU    Y0, 96(BX)
+	VMOVDQU    Y7, Y1
+	VMOVDQU    Y4, Y2
+	VMOVDQU    Y5, Y3
+	VZEROUPPER
+	RET
+
+// func deltaBlocks64AVX2(dst []uint64, src []byte, layouts *byte, blocks int, miniblocks int, bytesPerBit int, prev uint64) (done int, size int)
+// Requires: AVX, AVX2
+TEXT ·deltaBlocks64AVX2(SB), NOSPLIT, $0-104
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         src_base+24(FP), CX
+	MOVQ         $+0, DX
+	MOVQ         prev+80(FP), BX
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Y0
+	VPXOR        Y1, Y1, Y1
+	VPXOR        Y2, Y2, Y2
+	MOVQ         dst_base+0(FP), BX
+	VPXOR        Y3, Y3, Y3
+	VPXOR        Y4, Y4, Y4
+	VPXOR        Y5, Y5, Y5
+	VPXOR        Y6, Y6, Y6
+
+block1:
+	MOVQ DX, done+88(FP)
+	MOVQ src_base+24(FP), SI
+	MOVQ CX, DI
+	SUBQ SI, DI
+	MOVQ DI, size+96(FP)
+	MOVQ blocks+56(FP), SI
+	CMPQ DX, SI
+	JGE  stop3
+	MOVQ miniblocks+64(FP), SI
+	MOVQ src_base+24(FP), DI
+	MOVQ src_len+32(FP), R8
+	LEAQ (DI)(R8*1), DI
+	LEAQ (CX)(SI*1), SI
+	SUBQ SI, DI
+	CMPQ DI, $+64
+	JLT  stop3
+	MOVQ $+0, SI
+	MOVQ $+1, DI
+	MOVQ $+0, R8
+
+digit4:
+	MOVBQZX (CX), R8
+	ADDQ    $+1, CX
+	CMPQ    R8, $+128
+	JLT     lastDigit5
+	ADDQ    $-128, R8
+	IMULQ   DI, R8
+	ADDQ    R8, SI
+	IMULQ   $+128, DI
+	CMPQ    DI, $+1
+	JGE     digit4
+	MOVBQZX (CX), R8
+	ADDQ    $+1, CX
+	CMPQ    R8, $+2
+	JGE     stop3
+
+lastDigit5:
+	IMULQ        DI, R8
+	ADDQ         R8, SI
+	MOVQ         SI, DI
+	SHRQ         $0x01, DI
+	LEAQ         (DI)(DI*1), R8
+	MOVQ         SI, R9
+	SUBQ         R8, R9
+	MOVQ         R9, R8
+	IMULQ        SI, R8
+	MOVQ         DI, SI
+	SUBQ         R8, SI
+	VMOVQ        SI, X7
+	VPBROADCASTQ X7, Y7
+	MOVQ         CX, SI
+	MOVQ         miniblocks+64(FP), DI
+	ADDQ         DI, CX
+	MOVQ         CX, DI
+
+miniblock2:
+	MOVBQZX (SI), R8
+	CMPQ    R8, $+65
+	JGE     stop3
+	MOVQ    bytesPerBit+72(FP), R9
+	MOVQ    R8, R10
+	IMULQ   R9, R10
+	MOVQ    src_base+24(FP), R9
+	MOVQ    src_len+32(FP), R11
+	LEAQ    (R9)(R11*1), R9
+	LEAQ    (CX)(R10*1), R10
+	SUBQ    R10, R9
+	CMPQ    R9, $+64
+	JLT     stop3
+	MOVQ    layouts+48(FP), R9
+	IMULQ   $layout__size, R8
+	LEAQ    (R9)(R8*1), R8
+	MOVQ    layout_stride+0(R8), R9
+	MOVQ    layout_offsets+0(R8), R10
+	MOVQ    layout_offsets+8(R8), R11
+	MOVQ    layout_offsets+16(R8), R12
+	MOVQ    layout_offsets+24(R8), R13
+	VMOVDQU layout_mask+0(R8), Y8
+	VMOVDQU layout_low+0(R8), Y9
+	VMOVDQU layout_below+0(R8), Y10
+	VMOVDQU layout_low+32(R8), Y11
+	VMOVDQU layout_below+32(R8), Y12
+	MOVQ    layout_span+0(R8), R14
+	CMPQ    R14, $+9
+	JGE     wide6
+	MOVQ    bytesPerBit+72(FP), R8
+
+round8:
+	VPERM2I128     $0x21, Y3, Y1, Y1
+	VPALIGNR       $0x08, Y1, Y3, Y1
+	VPADDQ         Y1, Y3, Y1
+	VPERM2I128     $0x21, Y1, Y2, Y2
+	VPADDQ         Y2, Y1, Y2
+	VPADDQ         Y2, Y0, Y0
+	VMOVDQU        Y0, (BX)
+	VPERM2I128     $0x21, Y4, Y3, Y2
+	VPALIGNR       $0x08, Y2, Y4, Y2
+	VPADDQ         Y2, Y4, Y2
+	VPERM2I128     $0x21, Y2, Y1, Y1
+	VPADDQ         Y1, Y2, Y1
+	VPADDQ         Y1, Y0, Y0
+	VMOVDQU        Y0, 32(BX)
+	VPERM2I128     $0x21, Y5, Y4, Y1
+	VPALIGNR       $0x08, Y1, Y5, Y1
+	VPADDQ         Y1, Y5, Y1
+	VPERM2I128     $0x21, Y1, Y2, Y2
+	VPADDQ         Y2, Y1, Y2
+	VPADDQ         Y2, Y0, Y0
+	VMOVDQU        Y0, 64(BX)
+	VPERM2I128     $0x21, Y6, Y5, Y2
+	VPALIGNR       $0x08, Y2, Y6, Y2
+	VPADDQ         Y2, Y6, Y2
+	VPERM2I128     $0x21, Y2, Y1, Y1
+	VPADDQ         Y1, Y2, Y1
+	VPADDQ         Y1, Y0, Y0
+	VMOVDQU        Y0, 96(BX)
+	VMOVDQU        Y6, Y1
+	VBROADCASTI128 (CX)(R10*1), Y3
+	VINSERTI128    $0x01, (CX)(R11*1), Y3, Y3
+	VPSHUFB        Y9, Y3, Y3
+	VPSRLVQ        Y10, Y3, Y3
+	VPAND          Y8, Y3, Y3
+	VPADDQ         Y7, Y3, Y3
+	VBROADCASTI128 (CX)(R12*1), Y4
+	VINSERTI128    $0x01, (CX)(R13*1), Y4, Y4
+	VPSHUFB        Y11, Y4, Y4
+	VPSRLVQ        Y12, Y4, Y4
+	VPAND          Y8, Y4, Y4
+	VPADDQ         Y7, Y4, Y4
+	ADDQ           R9, CX
+	VBROADCASTI128 (CX)(R10*1), Y5
+	VINSERTI128    $0x01, (CX)(R11*1), Y5, Y5
+	VPSHUFB        Y9, Y5, Y5
+	VPSRLVQ        Y10, Y5, Y5
+	VPAND          Y8, Y5, Y5
+	VPADDQ         Y7, Y5, Y5
+	VBROADCASTI128 (CX)(R12*1), Y6
+	VINSERTI128    $0x01, (CX)(R13*1), Y6, Y6
+	VPSHUFB        Y11, Y6, Y6
+	VPSRLVQ        Y12, Y6, Y6
+	VPAND          Y8, Y6, Y6
+	VPADDQ         Y7, Y6, Y6
+	ADDQ           R9, CX
+	MOVQ           AX, BX
+	ADDQ           $+128, AX
+	ADDQ           $-2, R8
+	CMPQ           R8, $+1
+	JGE            round8
+	JMP            end7
+
+wide6:
+	MOVQ bytesPerBit+72(FP), R14
+
+round9:
+	VPERM2I128     $0x21, Y3, Y1, Y1
+	VPALIGNR       $0x08, Y1, Y3, Y1
+	VPADDQ         Y1, Y3, Y1
+	VPERM2I128     $0x21, Y1, Y2, Y2
+	VPADDQ         Y2, Y1, Y2
+	VPADDQ         Y2, Y0, Y0
+	VMOVDQU        Y0, (BX)
+	VPERM2I128     $0x21, Y4, Y3, Y2
+	VPALIGNR       $0x08, Y2, Y4, Y2
+	VPADDQ         Y2, Y4, Y2
+	VPERM2I128     $0x21, Y2, Y1, Y1
+	VPADDQ         Y1, Y2, Y1
+	VPADDQ         Y1, Y0, Y0
+	VMOVDQU        Y0, 32(BX)
+	VPERM2I128     $0x21, Y5, Y4, Y1
+	VPALIGNR       $0x08, Y1, Y5, Y1
+	VPADDQ         Y1, Y5, Y1
+	VPERM2I128     $0x21, Y1, Y2, Y2
+	VPADDQ         Y2, Y1, Y2
+	VPADDQ         Y2, Y0, Y0
+	VMOVDQU        Y0, 64(BX)
+	VPERM2I128     $0x21, Y6, Y5, Y2
+	VPALIGNR       $0x08, Y2, Y6, Y2
+	VPADDQ         Y2, Y6, Y2
+	VPERM2I128     $0x21, Y2, Y1, Y1
+	VPADDQ         Y1, Y2, Y1
+	VPADDQ         Y1, Y0, Y0
+	VMOVDQU        Y0, 96(BX)
+	VMOVDQU        Y6, Y1
+	MOVQ           layout_lowSkew+0(R8), BX
+	LEAQ           (CX)(BX*1), BX
+	VBROADCASTI128 (BX)(R10*1), Y3
+	VINSERTI128    $0x01, (BX)(R11*1), Y3, Y3
+	VPSHUFB        Y9, Y3, Y3
+	VPSRLVQ        Y10, Y3, Y3
+	MOVQ           layout_highSkew+0(R8), BX
+	LEAQ           (CX)(BX*1), BX
+	VBROADCASTI128 (BX)(R10*1), Y4
+	VINSERTI128    $0x01, (BX)(R11*1), Y4, Y4
+	VMOVDQU        layout_high+0(R8), Y5
+	VPSHUFB        Y5, Y4, Y4
+	VMOVDQU        layout_above+0(R8), Y5
+	VPSLLVQ        Y5, Y4, Y4
+	VPOR           Y4, Y3, Y3
+	VPAND          Y8, Y3, Y3
+	VPADDQ         Y7, Y3, Y3
+	MOVQ           layout_lowSkew+0(R8), BX
+	LEAQ           (CX)(BX*1), BX
+	VBROADCASTI128 (BX)(R12*1), Y4
+	VINSERTI128    $0x01, (BX)(R13*1), Y4, Y4
+	VPSHUFB        Y11, Y4, Y4
+	VPSRLVQ        Y12, Y4, Y4
+	MOVQ           layout_highSkew+0(R8), BX
+	LEAQ           (CX)(BX*1), BX
+	VBROADCASTI128 (BX)(R12*1), Y5
+	VINSERTI128    $0x01, (BX)(R13*1), Y5, Y5
+	VMOVDQU        layout_high+32(R8), Y6
+	VPSHUFB        Y6, Y5, Y5
+	VMOVDQU        layout_above+32(R8), Y6
+	VPSLLVQ        Y6, Y5, Y5
+	VPOR           Y5, Y4, Y4
+	VPAND          Y8, Y4, Y4
+	VPADDQ         Y7, Y4, Y4
+	ADDQ           R9, CX
+	MOVQ           layout_lowSkew+0(R8), BX
+	LEAQ           (CX)(BX*1), BX
+	VBROADCASTI128 (BX)(R10*1), Y5
+	VINSERTI128    $0x01, (BX)(R11*1), Y5, Y5
+	VPSHUFB        Y9, Y5, Y5
+	VPSRLVQ        Y10, Y5, Y5
+	MOVQ           layout_highSkew+0(R8), BX
+	LEAQ           (CX)(BX*1), BX
+	VBROADCASTI128 (BX)(R10*1), Y6
+	VINSERTI128    $0x01, (BX)(R11*1), Y6, Y6
+	VMOVDQU        layout_high+0(R8), Y13
+	VPSHUFB        Y13, Y6, Y6
+	VMOVDQU        layout_above+0(R8), Y13
+	VPSLLVQ        Y13, Y6, Y6
+	VPOR           Y6, Y5, Y5
+	VPAND          Y8, Y5, Y5
+	VPADDQ         Y7, Y5, Y5
+	MOVQ           layout_lowSkew+0(R8), BX
+	LEAQ           (CX)(BX*1), BX
+	VBROADCASTI128 (BX)(R12*1), Y6
+	VINSERTI128    $0x01, (BX)(R13*1), Y6, Y6
+	VPSHUFB        Y11, Y6, Y6
+	VPSRLVQ        Y12, Y6, Y6
+	MOVQ           layout_highSkew+0(R8), BX
+	LEAQ           (CX)(BX*1), BX
+	VBROADCASTI128 (BX)(R12*1), Y13
+	VINSERTI128    $0x01, (BX)(R13*1), Y13, Y13
+	VMOVDQU        layout_high+32(R8), Y14
+	VPSHUFB        Y14, Y13, Y13
+	VMOVDQU        layout_above+32(R8), Y14
+	VPSLLVQ        Y14, Y13, Y13
+	VPOR           Y13, Y6, Y6
+	VPAND          Y8, Y6, Y6
+	VPADDQ         Y7, Y6, Y6
+	ADDQ           R9, CX
+	MOVQ           AX, BX
+	ADDQ           $+128, AX
+	ADDQ           $-2, R14
+	CMPQ           R14, $+1
+	JGE            round9
+
+end7:
+	ADDQ $+1, SI
+	CMPQ SI, DI
+	JLT  miniblock2
+	ADDQ $+1, DX
+	JMP  block1
+
+stop3:
+	VPERM2I128 $0x21, Y3, Y1, Y1
+	VPALIGNR   $0x08, Y1, Y3, Y1
+	VPADDQ     Y1, Y3, Y1
+	VPERM2I128 $0x21, Y1, Y2, Y2
+	VPADDQ     Y2, Y1, Y2
+	VPADDQ     Y2, Y0, Y0
+	VMOVDQU    Y0, (BX)
+	VPERM2I128 $0x21, Y4, Y3, Y2
+	VPALIGNR   $0x08, Y2, Y4, Y2
+	VPADDQ     Y2, Y4, Y2
+	VPERM2I128 $0x21, Y2, Y1, Y1
+	VPADDQ     Y1, Y2, Y1
+	VPADDQ     Y1, Y0, Y0
+	VMOVDQU    Y0, 32(BX)
+	VPERM2I128 $0x21, Y5, Y4, Y1
+	VPALIGNR   $0x08, Y1, Y5, Y1
+	VPADDQ     Y1, Y5, Y1
+	VPERM2I128 $0x21, Y1, Y2, Y2
+	VPADDQ     Y2, Y1, Y2
+	VPADDQ     Y2, Y0, Y0
+	VMOVDQU    Y0, 64(BX)
+	VPERM2I128 $0x21, Y6, Y5, Y2
+	VPALIGNR   $0x08, Y2, Y6, Y2
+	VPADDQ     Y2, Y6, Y2
+	VPERM2I128 $0x21, Y2, Y1, Y1
+	VPADDQ     Y1, Y2, Y1
+	VPADDQ     Y1, Y0, Y0
+	VMOVDQU    Y0, 96(BX)
+	VMOVDQU    Y6, Y1
 	VZEROUPPER
 	RET

@@ -4,17 +4,19 @@
 
 package simd
 
+import "unsafe"
+
 const hasAssembly = true
 
 func unpackVector[T lane](dst []T, src []byte, l *layout, base T) (done int) {
 	switch {
-	case laneBits[T]() == 32 && active == AVX512:
+	case unsafe.Sizeof(T(0)) == 4 && active == AVX512:
 		return unpack32AVX512(view[uint32](dst), src, l, uint32(base))
-	case laneBits[T]() == 64 && active == AVX512:
+	case unsafe.Sizeof(T(0)) == 8 && active == AVX512:
 		return unpack64AVX512(view[uint64](dst), src, l, uint64(base))
-	case laneBits[T]() == 32 && active == AVX2:
+	case unsafe.Sizeof(T(0)) == 4 && active == AVX2:
 		return unpack32AVX2(view[uint32](dst), src, l, uint32(base))
-	case laneBits[T]() == 64 && active == AVX2:
+	case unsafe.Sizeof(T(0)) == 8 && active == AVX2:
 		return unpack64AVX2(view[uint64](dst), src, l, uint64(base))
 	}
 	return
@@ -34,13 +36,13 @@ func unpack64AVX2(dst []uint64, src []byte, l *layout, base uint64) (done int)
 
 func packVector[T lane](dst []byte, src []T, l *layout, base T) (done int) {
 	switch {
-	case laneBits[T]() == 32 && active == AVX512:
+	case unsafe.Sizeof(T(0)) == 4 && active == AVX512:
 		return pack32AVX512(dst, view[uint32](src), l, uint32(base))
-	case laneBits[T]() == 64 && active == AVX512:
+	case unsafe.Sizeof(T(0)) == 8 && active == AVX512:
 		return pack64AVX512(dst, view[uint64](src), l, uint64(base))
-	case laneBits[T]() == 32 && active == AVX2:
+	case unsafe.Sizeof(T(0)) == 4 && active == AVX2:
 		return pack32AVX2(dst, view[uint32](src), l, uint32(base))
-	case laneBits[T]() == 64 && active == AVX2:
+	case unsafe.Sizeof(T(0)) == 8 && active == AVX2:
 		return pack64AVX2(dst, view[uint64](src), l, uint64(base))
 	}
 	return
@@ -76,9 +78,9 @@ func combineBitsAVX2(dst, src []byte, ofDst, ofSrc, ofBoth uint64) (done int)
 
 func splitSortedVector[T lane](lows []byte, keys []uint64, starts []uint32, sorted []T, first uint32) (done, n, triples int) {
 	switch {
-	case laneBits[T]() == 32 && active == AVX512:
+	case unsafe.Sizeof(T(0)) == 4 && active == AVX512:
 		return splitSorted32AVX512(lows, keys, starts, view[uint32](sorted), first)
-	case laneBits[T]() == 64 && active == AVX512:
+	case unsafe.Sizeof(T(0)) == 8 && active == AVX512:
 		return splitSorted64AVX512(lows, keys, starts, view[uint64](sorted), first)
 	}
 	return
@@ -125,9 +127,9 @@ func compareNeighboursAVX512(array []byte) (done, gaps, descents int)
 
 func putSmallBucketsVector[T lane](dst []byte, sorted []T) (done, buckets, size int) {
 	switch {
-	case laneBits[T]() == 32 && active == AVX512:
+	case unsafe.Sizeof(T(0)) == 4 && active == AVX512:
 		return putSmallBuckets32AVX512(dst, view[uint32](sorted))
-	case laneBits[T]() == 64 && active == AVX512:
+	case unsafe.Sizeof(T(0)) == 8 && active == AVX512:
 		return putSmallBuckets64AVX512(dst, view[uint64](sorted))
 	}
 	return
@@ -141,13 +143,13 @@ func putSmallBuckets64AVX512(dst []byte, sorted []uint64) (done, buckets, size i
 
 func prefixSumVector[T lane](values []T, prev T) (done int) {
 	switch {
-	case laneBits[T]() == 32 && active == AVX512:
+	case unsafe.Sizeof(T(0)) == 4 && active == AVX512:
 		return prefixSum32AVX512(view[uint32](values), uint32(prev))
-	case laneBits[T]() == 64 && active == AVX512:
+	case unsafe.Sizeof(T(0)) == 8 && active == AVX512:
 		return prefixSum64AVX512(view[uint64](values), uint64(prev))
-	case laneBits[T]() == 32 && active == AVX2:
+	case unsafe.Sizeof(T(0)) == 4 && active == AVX2:
 		return prefixSum32AVX2(view[uint32](values), uint32(prev))
-	case laneBits[T]() == 64 && active == AVX2:
+	case unsafe.Sizeof(T(0)) == 8 && active == AVX2:
 		return prefixSum64AVX2(view[uint64](values), uint64(prev))
 	}
 	return
@@ -167,13 +169,13 @@ func prefixSum64AVX2(values []uint64, prev uint64) (done int)
 
 func differencesVector[T lane](dst, src []T, prev T) (done int) {
 	switch {
-	case laneBits[T]() == 32 && active == AVX512:
+	case unsafe.Sizeof(T(0)) == 4 && active == AVX512:
 		return differences32AVX512(view[uint32](dst), view[uint32](src), uint32(prev))
-	case laneBits[T]() == 64 && active == AVX512:
+	case unsafe.Sizeof(T(0)) == 8 && active == AVX512:
 		return differences64AVX512(view[uint64](dst), view[uint64](src), uint64(prev))
-	case laneBits[T]() == 32 && active == AVX2:
+	case unsafe.Sizeof(T(0)) == 4 && active == AVX2:
 		return differences32AVX2(view[uint32](dst), view[uint32](src), uint32(prev))
-	case laneBits[T]() == 64 && active == AVX2:
+	case unsafe.Sizeof(T(0)) == 8 && active == AVX2:
 		return differences64AVX2(view[uint64](dst), view[uint64](src), uint64(prev))
 	}
 	return
@@ -191,23 +193,49 @@ func differences32AVX2(dst, src []uint32, prev uint32) (done int)
 //go:noescape
 func differences64AVX2(dst, src []uint64, prev uint64) (done int)
 
+func deltaBlocksVector[T lane](dst []T, src []byte, layouts *layout, blocks, miniblocks, bytesPerBit int, prev T) (done, size int) {
+	switch {
+	case unsafe.Sizeof(T(0)) == 4 && active == AVX512:
+		return deltaBlocks32AVX512(view[uint32](dst), src, layouts, blocks, miniblocks, bytesPerBit, uint32(prev))
+	case unsafe.Sizeof(T(0)) == 8 && active == AVX512:
+		return deltaBlocks64AVX512(view[uint64](dst), src, layouts, blocks, miniblocks, bytesPerBit, uint64(prev))
+	case unsafe.Sizeof(T(0)) == 4 && active == AVX2:
+		return deltaBlocks32AVX2(view[uint32](dst), src, layouts, blocks, miniblocks, bytesPerBit, uint32(prev))
+	case unsafe.Sizeof(T(0)) == 8 && active == AVX2:
+		return deltaBlocks64AVX2(view[uint64](dst), src, layouts, blocks, miniblocks, bytesPerBit, uint64(prev))
+	}
+	return
+}
+
+//go:noescape
+func deltaBlocks32AVX512(dst []uint32, src []byte, layouts *layout, blocks, miniblocks, bytesPerBit int, prev uint32) (done, size int)
+
+//go:noescape
+func deltaBlocks64AVX512(dst []uint64, src []byte, layouts *layout, blocks, miniblocks, bytesPerBit int, prev uint64) (done, size int)
+
+//go:noescape
+func deltaBlocks32AVX2(dst []uint32, src []byte, layouts *layout, blocks, miniblocks, bytesPerBit int, prev uint32) (done, size int)
+
+//go:noescape
+func deltaBlocks64AVX2(dst []uint64, src []byte, layouts *layout, blocks, miniblocks, bytesPerBit int, prev uint64) (done, size int)
+
 func unpackLanesVector[T lane](dst []T, src []byte, width, reach int, mask, base T) {
 	switch {
-	case laneBits[T]() == 8 && active == AVX512:
+	case unsafe.Sizeof(T(0)) == 1 && active == AVX512:
 		unpackLanes8AVX512(view[uint8](dst), src, width, reach, uint8(mask), uint8(base))
-	case laneBits[T]() == 16 && active == AVX512:
+	case unsafe.Sizeof(T(0)) == 2 && active == AVX512:
 		unpackLanes16AVX512(view[uint16](dst), src, width, reach, uint16(mask), uint16(base))
-	case laneBits[T]() == 32 && active == AVX512:
+	case unsafe.Sizeof(T(0)) == 4 && active == AVX512:
 		unpackLanes32AVX512(view[uint32](dst), src, width, reach, uint32(mask), uint32(base))
-	case laneBits[T]() == 64 && active == AVX512:
+	case unsafe.Sizeof(T(0)) == 8 && active == AVX512:
 		unpackLanes64AVX512(view[uint64](dst), src, width, reach, uint64(mask), uint64(base))
-	case laneBits[T]() == 8 && active == AVX2:
+	case unsafe.Sizeof(T(0)) == 1 && active == AVX2:
 		unpackLanes8AVX2(view[uint8](dst), src, width, reach, uint8(mask), uint8(base))
-	case laneBits[T]() == 16 && active == AVX2:
+	case unsafe.Sizeof(T(0)) == 2 && active == AVX2:
 		unpackLanes16AVX2(view[uint16](dst), src, width, reach, uint16(mask), uint16(base))
-	case laneBits[T]() == 32 && active == AVX2:
+	case unsafe.Sizeof(T(0)) == 4 && active == AVX2:
 		unpackLanes32AVX2(view[uint32](dst), src, width, reach, uint32(mask), uint32(base))
-	case laneBits[T]() == 64 && active == AVX2:
+	case unsafe.Sizeof(T(0)) == 8 && active == AVX2:
 		unpackLanes64AVX2(view[uint64](dst), src, width, reach, uint64(mask), uint64(base))
 	}
 }
@@ -238,21 +266,21 @@ func unpackLanes64AVX2(dst []uint64, src []byte, width, reach int, mask, base ui
 
 func unpackLanesDeltaVector[T lane](dst []T, src []byte, width, reach int, mask, base T, sums []byte, rows []int) {
 	switch {
-	case laneBits[T]() == 8 && active == AVX512:
+	case unsafe.Sizeof(T(0)) == 1 && active == AVX512:
 		unpackLanesDelta8AVX512(view[uint8](dst), src, width, reach, uint8(mask), uint8(base), sums, rows)
-	case laneBits[T]() == 16 && active == AVX512:
+	case unsafe.Sizeof(T(0)) == 2 && active == AVX512:
 		unpackLanesDelta16AVX512(view[uint16](dst), src, width, reach, uint16(mask), uint16(base), sums, rows)
-	case laneBits[T]() == 32 && active == AVX512:
+	case unsafe.Sizeof(T(0)) == 4 && active == AVX512:
 		unpackLanesDelta32AVX512(view[uint32](dst), src, width, reach, uint32(mask), uint32(base), sums, rows)
-	case laneBits[T]() == 64 && active == AVX512:
+	case unsafe.Sizeof(T(0)) == 8 && active == AVX512:
 		unpackLanesDelta64AVX512(view[uint64](dst), src, width, reach, uint64(mask), uint64(base), sums, rows)
-	case laneBits[T]() == 8 && active == AVX2:
+	case unsafe.Sizeof(T(0)) == 1 && active == AVX2:
 		unpackLanesDelta8AVX2(view[uint8](dst), src, width, reach, uint8(mask), uint8(base), sums, rows)
-	case laneBits[T]() == 16 && active == AVX2:
+	case unsafe.Sizeof(T(0)) == 2 && active == AVX2:
 		unpackLanesDelta16AVX2(view[uint16](dst), src, width, reach, uint16(mask), uint16(base), sums, rows)
-	case laneBits[T]() == 32 && active == AVX2:
+	case unsafe.Sizeof(T(0)) == 4 && active == AVX2:
 		unpackLanesDelta32AVX2(view[uint32](dst), src, width, reach, uint32(mask), uint32(base), sums, rows)
-	case laneBits[T]() == 64 && active == AVX2:
+	case unsafe.Sizeof(T(0)) == 8 && active == AVX2:
 		unpackLanesDelta64AVX2(view[uint64](dst), src, width, reach, uint64(mask), uint64(base), sums, rows)
 	}
 }
@@ -283,13 +311,13 @@ func unpackLanesDelta64AVX2(dst []uint64, src []byte, width, reach int, mask, ba
 
 func gatherVector[T lane](dst, table []T, codes []uint32) (done int) {
 	switch {
-	case laneBits[T]() == 32 && active == AVX512:
+	case unsafe.Sizeof(T(0)) == 4 && active == AVX512:
 		return gather32AVX512(view[uint32](dst), view[uint32](table), codes)
-	case laneBits[T]() == 64 && active == AVX512:
+	case unsafe.Sizeof(T(0)) == 8 && active == AVX512:
 		return gather64AVX512(view[uint64](dst), view[uint64](table), codes)
-	case laneBits[T]() == 32 && active == AVX2:
+	case unsafe.Sizeof(T(0)) == 4 && active == AVX2:
 		return gather32AVX2(view[uint32](dst), view[uint32](table), codes)
-	case laneBits[T]() == 64 && active == AVX2:
+	case unsafe.Sizeof(T(0)) == 8 && active == AVX2:
 		return gather64AVX2(view[uint64](dst), view[uint64](table), codes)
 	}
 	return
@@ -309,13 +337,13 @@ func gather64AVX2(dst, table []uint64, codes []uint32) (done int)
 
 func fillVector[T lane](dst []T, v T) (done int) {
 	switch {
-	case laneBits[T]() == 32 && active == AVX512:
+	case unsafe.Sizeof(T(0)) == 4 && active == AVX512:
 		return fill32AVX512(view[uint32](dst), uint32(v))
-	case laneBits[T]() == 64 && active == AVX512:
+	case unsafe.Sizeof(T(0)) == 8 && active == AVX512:
 		return fill64AVX512(view[uint64](dst), uint64(v))
-	case laneBits[T]() == 32 && active == AVX2:
+	case unsafe.Sizeof(T(0)) == 4 && active == AVX2:
 		return fill32AVX2(view[uint32](dst), uint32(v))
-	case laneBits[T]() == 64 && active == AVX2:
+	case unsafe.Sizeof(T(0)) == 8 && active == AVX2:
 		return fill64AVX2(view[uint64](dst), uint64(v))
 	}
 	return
@@ -335,13 +363,13 @@ func fill64AVX2(dst []uint64, v uint64) (done int)
 
 func minMaxVector[T lane](values []T, flip T) (done int, lo, hi uint64) {
 	switch {
-	case laneBits[T]() == 32 && active == AVX512:
+	case unsafe.Sizeof(T(0)) == 4 && active == AVX512:
 		return minMax32AVX512(view[uint32](values), uint32(flip))
-	case laneBits[T]() == 64 && active == AVX512:
+	case unsafe.Sizeof(T(0)) == 8 && active == AVX512:
 		return minMax64AVX512(view[uint64](values), uint64(flip))
-	case laneBits[T]() == 32 && active == AVX2:
+	case unsafe.Sizeof(T(0)) == 4 && active == AVX2:
 		return minMax32AVX2(view[uint32](values), uint32(flip))
-	case laneBits[T]() == 64 && active == AVX2:
+	case unsafe.Sizeof(T(0)) == 8 && active == AVX2:
 		return minMax64AVX2(view[uint64](values), uint64(flip))
 	}
 	return
@@ -377,13 +405,13 @@ func widenAVX2(dst []int64, src []uint32, sign uint64) (done int)
 
 func zigZagVector[T lane](values []T) (done int) {
 	switch {
-	case laneBits[T]() == 32 && active == AVX512:
+	case unsafe.Sizeof(T(0)) == 4 && active == AVX512:
 		return zigZag32AVX512(view[uint32](values))
-	case laneBits[T]() == 64 && active == AVX512:
+	case unsafe.Sizeof(T(0)) == 8 && active == AVX512:
 		return zigZag64AVX512(view[uint64](values))
-	case laneBits[T]() == 32 && active == AVX2:
+	case unsafe.Sizeof(T(0)) == 4 && active == AVX2:
 		return zigZag32AVX2(view[uint32](values))
-	case laneBits[T]() == 64 && active == AVX2:
+	case unsafe.Sizeof(T(0)) == 8 && active == AVX2:
 		return zigZag64AVX2(view[uint64](values))
 	}
 	return
@@ -403,13 +431,13 @@ func zigZag64AVX2(values []uint64) (done int)
 
 func unZigZagVector[T lane](values []T) (done int) {
 	switch {
-	case laneBits[T]() == 32 && active == AVX512:
+	case unsafe.Sizeof(T(0)) == 4 && active == AVX512:
 		return unZigZag32AVX512(view[uint32](values))
-	case laneBits[T]() == 64 && active == AVX512:
+	case unsafe.Sizeof(T(0)) == 8 && active == AVX512:
 		return unZigZag64AVX512(view[uint64](values))
-	case laneBits[T]() == 32 && active == AVX2:
+	case unsafe.Sizeof(T(0)) == 4 && active == AVX2:
 		return unZigZag32AVX2(view[uint32](values))
-	case laneBits[T]() == 64 && active == AVX2:
+	case unsafe.Sizeof(T(0)) == 8 && active == AVX2:
 		return unZigZag64AVX2(view[uint64](values))
 	}
 	return
@@ -549,9 +577,9 @@ func snappyAVX512(dst, src []byte, d, s int, repeats *repeatTable) (written, rea
 
 func sortNetworkVector[T lane](dst, src []T) {
 	switch {
-	case laneBits[T]() == 32 && active == AVX512:
+	case unsafe.Sizeof(T(0)) == 4 && active == AVX512:
 		sortNetwork32AVX512(view[uint32](dst), view[uint32](src))
-	case laneBits[T]() == 64 && active == AVX512:
+	case unsafe.Sizeof(T(0)) == 8 && active == AVX512:
 		sortNetwork64AVX512(view[uint64](dst), view[uint64](src))
 	}
 }
@@ -564,9 +592,9 @@ func sortNetwork64AVX512(dst, src []uint64)
 
 func partitionVector[T lane](dst, src []T, pivot T) (low int) {
 	switch {
-	case laneBits[T]() == 32 && active == AVX512:
+	case unsafe.Sizeof(T(0)) == 4 && active == AVX512:
 		return partition32AVX512(view[uint32](dst), view[uint32](src), uint32(pivot))
-	case laneBits[T]() == 64 && active == AVX512:
+	case unsafe.Sizeof(T(0)) == 8 && active == AVX512:
 		return partition64AVX512(view[uint64](dst), view[uint64](src), uint64(pivot))
 	}
 	return
@@ -580,9 +608,9 @@ func partition64AVX512(dst, src []uint64, pivot uint64) (low int)
 
 func distinctVector[T lane](sorted []T) (kept int) {
 	switch {
-	case laneBits[T]() == 32 && active == AVX512:
+	case unsafe.Sizeof(T(0)) == 4 && active == AVX512:
 		return distinct32AVX512(view[uint32](sorted))
-	case laneBits[T]() == 64 && active == AVX512:
+	case unsafe.Sizeof(T(0)) == 8 && active == AVX512:
 		return distinct64AVX512(view[uint64](sorted))
 	}
 	return

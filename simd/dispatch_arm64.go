@@ -4,13 +4,15 @@
 
 package simd
 
+import "unsafe"
+
 const hasAssembly = true
 
 func unpackVector[T lane](dst []T, src []byte, l *layout, base T) (done int) {
 	switch {
-	case laneBits[T]() == 32 && active == NEON:
+	case unsafe.Sizeof(T(0)) == 4 && active == NEON:
 		return unpack32NEON(view[uint32](dst), src, l, uint32(base))
-	case laneBits[T]() == 64 && active == NEON:
+	case unsafe.Sizeof(T(0)) == 8 && active == NEON:
 		return unpack64NEON(view[uint64](dst), src, l, uint64(base))
 	}
 	return
@@ -24,9 +26,9 @@ func unpack64NEON(dst []uint64, src []byte, l *layout, base uint64) (done int)
 
 func packVector[T lane](dst []byte, src []T, l *layout, base T) (done int) {
 	switch {
-	case laneBits[T]() == 32 && active == NEON:
+	case unsafe.Sizeof(T(0)) == 4 && active == NEON:
 		return pack32NEON(dst, view[uint32](src), l, uint32(base))
-	case laneBits[T]() == 64 && active == NEON:
+	case unsafe.Sizeof(T(0)) == 8 && active == NEON:
 		return pack64NEON(dst, view[uint64](src), l, uint64(base))
 	}
 	return
@@ -71,9 +73,9 @@ func putSmallBucketsVector[T lane](dst []byte, sorted []T) (done, buckets, size 
 
 func prefixSumVector[T lane](values []T, prev T) (done int) {
 	switch {
-	case laneBits[T]() == 32 && active == NEON:
+	case unsafe.Sizeof(T(0)) == 4 && active == NEON:
 		return prefixSum32NEON(view[uint32](values), uint32(prev))
-	case laneBits[T]() == 64 && active == NEON:
+	case unsafe.Sizeof(T(0)) == 8 && active == NEON:
 		return prefixSum64NEON(view[uint64](values), uint64(prev))
 	}
 	return
@@ -87,9 +89,9 @@ func prefixSum64NEON(values []uint64, prev uint64) (done int)
 
 func differencesVector[T lane](dst, src []T, prev T) (done int) {
 	switch {
-	case laneBits[T]() == 32 && active == NEON:
+	case unsafe.Sizeof(T(0)) == 4 && active == NEON:
 		return differences32NEON(view[uint32](dst), view[uint32](src), uint32(prev))
-	case laneBits[T]() == 64 && active == NEON:
+	case unsafe.Sizeof(T(0)) == 8 && active == NEON:
 		return differences64NEON(view[uint64](dst), view[uint64](src), uint64(prev))
 	}
 	return
@@ -101,15 +103,31 @@ func differences32NEON(dst, src []uint32, prev uint32) (done int)
 //go:noescape
 func differences64NEON(dst, src []uint64, prev uint64) (done int)
 
+func deltaBlocksVector[T lane](dst []T, src []byte, layouts *layout, blocks, miniblocks, bytesPerBit int, prev T) (done, size int) {
+	switch {
+	case unsafe.Sizeof(T(0)) == 4 && active == NEON:
+		return deltaBlocks32NEON(view[uint32](dst), src, layouts, blocks, miniblocks, bytesPerBit, uint32(prev))
+	case unsafe.Sizeof(T(0)) == 8 && active == NEON:
+		return deltaBlocks64NEON(view[uint64](dst), src, layouts, blocks, miniblocks, bytesPerBit, uint64(prev))
+	}
+	return
+}
+
+//go:noescape
+func deltaBlocks32NEON(dst []uint32, src []byte, layouts *layout, blocks, miniblocks, bytesPerBit int, prev uint32) (done, size int)
+
+//go:noescape
+func deltaBlocks64NEON(dst []uint64, src []byte, layouts *layout, blocks, miniblocks, bytesPerBit int, prev uint64) (done, size int)
+
 func unpackLanesVector[T lane](dst []T, src []byte, width, reach int, mask, base T) {
 	switch {
-	case laneBits[T]() == 8 && active == NEON:
+	case unsafe.Sizeof(T(0)) == 1 && active == NEON:
 		unpackLanes8NEON(view[uint8](dst), src, width, reach, uint8(mask), uint8(base))
-	case laneBits[T]() == 16 && active == NEON:
+	case unsafe.Sizeof(T(0)) == 2 && active == NEON:
 		unpackLanes16NEON(view[uint16](dst), src, width, reach, uint16(mask), uint16(base))
-	case laneBits[T]() == 32 && active == NEON:
+	case unsafe.Sizeof(T(0)) == 4 && active == NEON:
 		unpackLanes32NEON(view[uint32](dst), src, width, reach, uint32(mask), uint32(base))
-	case laneBits[T]() == 64 && active == NEON:
+	case unsafe.Sizeof(T(0)) == 8 && active == NEON:
 		unpackLanes64NEON(view[uint64](dst), src, width, reach, uint64(mask), uint64(base))
 	}
 }
@@ -128,13 +146,13 @@ func unpackLanes64NEON(dst []uint64, src []byte, width, reach int, mask, base ui
 
 func unpackLanesDeltaVector[T lane](dst []T, src []byte, width, reach int, mask, base T, sums []byte, rows []int) {
 	switch {
-	case laneBits[T]() == 8 && active == NEON:
+	case unsafe.Sizeof(T(0)) == 1 && active == NEON:
 		unpackLanesDelta8NEON(view[uint8](dst), src, width, reach, uint8(mask), uint8(base), sums, rows)
-	case laneBits[T]() == 16 && active == NEON:
+	case unsafe.Sizeof(T(0)) == 2 && active == NEON:
 		unpackLanesDelta16NEON(view[uint16](dst), src, width, reach, uint16(mask), uint16(base), sums, rows)
-	case laneBits[T]() == 32 && active == NEON:
+	case unsafe.Sizeof(T(0)) == 4 && active == NEON:
 		unpackLanesDelta32NEON(view[uint32](dst), src, width, reach, uint32(mask), uint32(base), sums, rows)
-	case laneBits[T]() == 64 && active == NEON:
+	case unsafe.Sizeof(T(0)) == 8 && active == NEON:
 		unpackLanesDelta64NEON(view[uint64](dst), src, width, reach, uint64(mask), uint64(base), sums, rows)
 	}
 }
@@ -157,9 +175,9 @@ func gatherVector[T lane](dst, table []T, codes []uint32) (done int) {
 
 func fillVector[T lane](dst []T, v T) (done int) {
 	switch {
-	case laneBits[T]() == 32 && active == NEON:
+	case unsafe.Sizeof(T(0)) == 4 && active == NEON:
 		return fill32NEON(view[uint32](dst), uint32(v))
-	case laneBits[T]() == 64 && active == NEON:
+	case unsafe.Sizeof(T(0)) == 8 && active == NEON:
 		return fill64NEON(view[uint64](dst), uint64(v))
 	}
 	return
@@ -173,9 +191,9 @@ func fill64NEON(dst []uint64, v uint64) (done int)
 
 func minMaxVector[T lane](values []T, flip T) (done int, lo, hi uint64) {
 	switch {
-	case laneBits[T]() == 32 && active == NEON:
+	case unsafe.Sizeof(T(0)) == 4 && active == NEON:
 		return minMax32NEON(view[uint32](values), uint32(flip))
-	case laneBits[T]() == 64 && active == NEON:
+	case unsafe.Sizeof(T(0)) == 8 && active == NEON:
 		return minMax64NEON(view[uint64](values), uint64(flip))
 	}
 	return
@@ -200,9 +218,9 @@ func widenNEON(dst []int64, src []uint32, sign uint64) (done int)
 
 func zigZagVector[T lane](values []T) (done int) {
 	switch {
-	case laneBits[T]() == 32 && active == NEON:
+	case unsafe.Sizeof(T(0)) == 4 && active == NEON:
 		return zigZag32NEON(view[uint32](values))
-	case laneBits[T]() == 64 && active == NEON:
+	case unsafe.Sizeof(T(0)) == 8 && active == NEON:
 		return zigZag64NEON(view[uint64](values))
 	}
 	return
@@ -216,9 +234,9 @@ func zigZag64NEON(values []uint64) (done int)
 
 func unZigZagVector[T lane](values []T) (done int) {
 	switch {
-	case laneBits[T]() == 32 && active == NEON:
+	case unsafe.Sizeof(T(0)) == 4 && active == NEON:
 		return unZigZag32NEON(view[uint32](values))
-	case laneBits[T]() == 64 && active == NEON:
+	case unsafe.Sizeof(T(0)) == 8 && active == NEON:
 		return unZigZag64NEON(view[uint64](values))
 	}
 	return

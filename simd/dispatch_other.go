@@ -46,6 +46,10 @@ func differencesVector[T lane](dst, src []T, prev T) (done int) {
 	return
 }
 
+func deltaBlocksVector[T lane](dst []T, src []byte, layouts *layout, blocks, miniblocks, bytesPerBit int, prev T) (done, size int) {
+	return
+}
+
 func unpackLanesVector[T lane](dst []T, src []byte, width, reach int, mask, base T) {
 }
 

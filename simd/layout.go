@@ -57,14 +57,14 @@ const (
 	highBitFirst
 )
 
-// layoutSet holds a level's layouts by order, and then the widths 1 to 32 for
-// narrow lanes followed by 1 to 64 for wide ones.
-type layoutSet [2][32 + 64]layout
+// layoutSet holds a level's layouts by order, and then the widths 0 to 32 for
+// narrow lanes followed by 0 to 64 for wide ones.
+type layoutSet [2][33 + 65]layout
 
 var layouts = newLayouts(active)
 
 func layoutOf[T Word](order bitOrder, width int) *layout {
-	return &layouts[order][Bits[T]()-32+width-1]
+	return &layouts[order][Bits[T]()/64*33+width]
 }
 
 func newLayouts(level Level) *layoutSet {
@@ -74,11 +74,11 @@ func newLayouts(level Level) *layoutSet {
 	}
 	set := new(layoutSet)
 	for order := range set {
-		for i := range 32 {
-			set[order][i].init(bitOrder(order), i+1, 4, chunkBytes)
+		for i := range 33 {
+			set[order][i].init(bitOrder(order), i, 4, chunkBytes)
 		}
-		for i := range 64 {
-			set[order][32+i].init(bitOrder(order), i+1, 8, chunkBytes)
+		for i := range 65 {
+			set[order][33+i].init(bitOrder(order), i, 8, chunkBytes)
 		}
 	}
 	return set
@@ -103,6 +103,9 @@ var emptyShuffle = func() (t stepTable) {
 }()
 
 func (l *layout) init(order bitOrder, width, laneBytes, chunkBytes int) {
+	if width == 0 {
+		return // A zero mask says it all.
+	}
 	lanes := stepBytes / laneBytes
 	l.width, l.stride = int64(width), int64(lanes*width/8)
 	mask := binary.LittleEndian.AppendUint64(make([]byte, 0, 8), lowBits(width))[:laneBytes]

@@ -19,7 +19,7 @@ const (
 	Off    Level = iota // plain Go
 	NEON                // every arm64 CPU
 	AVX2                // with BMI1 and BMI2: Haswell, Zen and later
-	AVX512              // with VBMI and VBMI2: Ice Lake, Zen 4 and later
+	AVX512              // with VBMI, VBMI2 and GFNI: Ice Lake, Zen 4 and later
 )
 
 const envName = "DORIS_ETL_SIMD"
@@ -49,7 +49,7 @@ func Levels() []Level {
 	x := &cpu.X86
 	hasAVX2 := x.HasAVX2 && x.HasBMI1 && x.HasBMI2 && x.HasPOPCNT
 	hasAVX512 := x.HasAVX512F && x.HasAVX512BW && x.HasAVX512CD && x.HasAVX512DQ && x.HasAVX512VL &&
-		x.HasAVX512VBMI && x.HasAVX512VBMI2 && x.HasAVX512VPOPCNTDQ
+		x.HasAVX512VBMI && x.HasAVX512VBMI2 && x.HasAVX512VPOPCNTDQ && x.HasAVX512GFNI
 	switch {
 	case !hasAssembly:
 		return []Level{Off}

@@ -8,7 +8,7 @@ type Word interface {
 }
 
 // Bits returns the size of T in bits.
-func Bits[T Word]() int { return laneBits[T]() }
+func Bits[T Word]() int { return 8 * int(unsafe.Sizeof(T(0))) }
 
 // A lane is an integer that a vector can hold.
 type lane interface {

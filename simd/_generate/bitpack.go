@@ -11,31 +11,25 @@ func init() {
 	)
 }
 
-// packed is the packed side of a kernel. AVX-512 masks its one chunk to the
-// exact bytes. The other levels touch whole chunks, and so stop early.
+// packed is the packed side of a kernel. It is read and written in whole chunks,
+// which reach past the step, except where AVX-512 masks them to the byte.
 type packed struct {
 	machine
 	layout  scalar
 	pointer scalar
 	stride  scalar
-
-	mask    operand.Op // on AVX-512
-	offsets []scalar   // elsewhere, of each chunk
-	inside  []atLeast  // elsewhere, whether the next step stays in the slice
+	offsets []scalar   // of each chunk, if there are several
+	mask    operand.Op // inside finish
 }
 
-func newPacked(m machine, name string) *packed {
-	p := &packed{machine: m, layout: m.Arg("l"), pointer: m.Base(name)}
+func newPacked(m machine, pointer, layout scalar) *packed {
+	p := &packed{machine: m, layout: layout, pointer: pointer}
 	p.stride = m.LoadInt(p.field("stride", 0))
-	if m.ChunkBytes() == stepBytes {
-		p.mask = m.(*x86).lowMask(p.stride)
-		return p
+	if chunks := stepBytes / m.ChunkBytes(); chunks > 1 {
+		for chunk := range chunks {
+			p.offsets = append(p.offsets, m.LoadInt(p.field("offsets", 8*chunk)))
+		}
 	}
-	for chunk := range stepBytes / m.ChunkBytes() {
-		p.offsets = append(p.offsets, m.LoadInt(p.field("offsets", 8*chunk)))
-	}
-	last := m.Minus(m.Plus(p.pointer, m.Len(name)), m.LoadInt(p.field("reach", 0)))
-	p.inside = []atLeast{{last, p.pointer}}
 	return p
 }
 
@@ -43,82 +37,121 @@ func (p *packed) field(name string, offset int) memory {
 	return field(p.layout, "layout_"+name).Offset(offset)
 }
 
-// run emits the loop, in which step converts the next step of values.
-func (p *packed) run(values, left scalar, step func()) {
-	steps(p, left, []cursor{{values, stepBytes}, {p.pointer, p.stride}}, step, p.inside...)
-	p.Remainder(left, func() {
-		m := p.machine.(*x86)
+// steps repeats body, which does n steps and advances the packed pointer, as
+// long as there are values left for it and its chunks stay in the named slice.
+func (p *packed) steps(name string, n int, values, left scalar, body func()) {
+	last := p.Minus(p.Plus(p.Base(name), p.Len(name)), p.LoadInt(p.field("reach", 0)))
+	for range n - 1 {
+		last = p.Minus(last, p.stride)
+	}
+	while(p, []atLeast{{left, n * stepLanes(p)}, {last, p.pointer}}, func() {
+		body()
+		p.Advance(values, n*stepBytes)
+		p.Advance(left, -n*stepLanes(p))
+	})
+}
+
+// finish runs step on all the values that are left, if the machine has masks.
+func (p *packed) finish(values, left scalar, step func()) {
+	m, ok := p.machine.(*x86)
+	if !ok || m.level != avx512 {
+		return
+	}
+	p.mask = m.lowMask(p.stride)
+	steps(m, left, []cursor{{values, stepBytes}}, step)
+	m.Remainder(left, func() {
 		bytes := m.LoadInt(p.field("width", 0))
 		m.IMULQ(left, bytes)
 		m.Advance(bytes, 7)
 		m.SHRQ(operand.U8(3), bytes)
-		defer func(whole operand.Op) { p.mask = whole }(p.mask)
 		p.mask = m.lowMask(bytes)
 		step()
 	})
+	p.mask = nil
 }
 
 // load returns the packed bytes of the values that are offset bytes into a
-// step. Each chunk starts skew bytes late, if skew is not nil.
-func (p *packed) load(offset int, skew scalar) vector {
-	if p.mask != nil {
-		m := p.machine.(*x86)
-		return m.apply(ternary(m.VMOVDQU8_Z), at(p.pointer, 0), p.mask)
-	}
+// step. Each chunk starts as many bytes late as the field named skew says.
+func (p *packed) load(offset int, skew string) vector {
 	from := p.pointer
-	if skew != nil {
-		from = p.Plus(from, skew)
+	switch {
+	case p.mask != nil:
+		m := p.machine.(*x86)
+		return m.apply(ternary(m.VMOVDQU8_Z), at(from, 0), p.mask)
+	case p.offsets == nil:
+		return p.Load(at(from, 0))
+	case skew != "":
+		from = p.Plus(from, p.LoadInt(p.field(skew, 0)))
 	}
 	return p.LoadChunks(from, p.offsets[offset/p.ChunkBytes():][:p.Bytes()/p.ChunkBytes()])
 }
 
 func (p *packed) store(v vector, offset int) {
-	if p.mask != nil {
+	switch {
+	case p.mask != nil:
 		p.machine.(*x86).VMOVDQU8(v, p.mask, at(p.pointer, 0))
-		return
+	case p.offsets == nil:
+		p.Store(v, at(p.pointer, 0))
+	default:
+		p.Store(v, at(p.Plus(p.pointer, p.offsets[offset/p.ChunkBytes()]), 0))
 	}
-	p.Store(v, at(p.Plus(p.pointer, p.offsets[offset/p.ChunkBytes()]), 0))
 }
 
-func unpack(m machine) {
-	src, dst, left := newPacked(m, "src"), m.Base("dst"), m.Len("dst")
-	base, mask := m.Broadcast(m.Arg("base")), m.Load(src.field("mask", 0))
+// A reader unpacks n steps and passes each vector, with its offset, to use.
+type reader func(n int, use func(v vector, offset int))
 
-	// A part moves packed bytes to their lanes and shifts them into place.
-	type part func(offset int, skew scalar) vector
-	newPart := func(shuffle, counts string, d direction) part {
-		indexes, shift := map[int]vector{}, map[int]func(vector) vector{}
-		for offset := 0; offset < stepBytes; offset += m.Bytes() {
-			indexes[offset] = m.Load(src.field(shuffle, offset))
-			shift[offset] = m.ShiftEach(m.Load(src.field(counts, offset)), d)
-		}
-		return func(offset int, skew scalar) vector {
-			return shift[offset](m.Shuffle(src.load(offset, skew), indexes[offset]))
-		}
+// unpacking emits loop twice, with a reader for values that lie within as many
+// bytes as a lane has and a slower one for those that do not, and picks one.
+func (p *packed) unpacking(base vector, loop func(reader)) {
+	mask := p.Load(p.field("mask", 0))
+	shuffles, shifts := map[int]vector{}, map[int]func(vector) vector{}
+	for offset := 0; offset < stepBytes; offset += p.Bytes() {
+		shuffles[offset] = p.Load(p.field("low", offset))
+		shifts[offset] = p.ShiftEach(p.Load(p.field("below", offset)), rightward)
 	}
-	loop := func(value func(offset int) vector) {
-		src.run(dst, left, func() {
-			for offset := 0; offset < stepBytes; offset += m.Bytes() {
-				m.Store(m.Add(m.And(value(offset), mask), base), at(dst, offset))
+	low := func(bytes vector, offset int) vector { return shifts[offset](p.Shuffle(bytes, shuffles[offset])) }
+	loopOver := func(value func(offset int) vector) {
+		loop(func(n int, use func(vector, int)) {
+			for step := range n {
+				for offset := 0; offset < stepBytes; offset += p.Bytes() {
+					use(p.Add(p.And(value(offset), mask), base), step*stepBytes+offset)
+				}
+				p.Advance(p.pointer, p.stride)
 			}
 		})
 	}
 
-	wide, end := m.NewLabel("wide"), m.NewLabel("end")
-	low := newPart("low", "below", rightward)
-	m.JumpIf(atLeast{m.LoadInt(src.field("span", 0)), m.Bits()/8 + 1}, true, wide)
-	loop(func(offset int) vector { return low(offset, nil) })
-	m.Jump(end)
+	wide, end := p.NewLabel("wide"), p.NewLabel("end")
+	p.JumpIf(atLeast{p.LoadInt(p.field("span", 0)), p.Bits()/8 + 1}, true, wide)
+	loopOver(func(offset int) vector { return low(p.load(offset, ""), offset) })
+	p.Jump(end)
 
-	m.Label(wide)
-	high := newPart("high", "above", leftward)
-	var lowSkew, highSkew scalar
-	if src.mask == nil {
-		lowSkew, highSkew = m.LoadInt(src.field("lowSkew", 0)), m.LoadInt(src.field("highSkew", 0))
-	}
-	loop(func(offset int) vector { return m.Or(low(offset, lowSkew), high(offset, highSkew)) })
+	p.Label(wide)
+	loopOver(func(offset int) vector {
+		bytes := p.load(offset, "lowSkew")
+		v := low(bytes, offset)
+		if p.offsets != nil {
+			bytes = p.load(offset, "highSkew")
+		}
+		high := p.Shuffle(bytes, p.LoadTable(p.field("high", offset)))
+		return p.Or(v, p.ShiftEach(p.LoadTable(p.field("above", offset)), leftward)(high))
+	})
+	p.Label(end)
+}
 
-	m.Label(end)
+// unroll is the number of steps in a loop of four vectors.
+func unroll(m machine) int { return 4 * m.Bytes() / stepBytes }
+
+func unpack(m machine) {
+	src, dst, left := newPacked(m, m.Base("src"), m.Arg("l")), m.Base("dst"), m.Len("dst")
+	store := func(v vector, offset int) { m.Store(v, at(dst, offset)) }
+	src.unpacking(m.Broadcast(m.Arg("base")), func(read reader) {
+		src.steps("src", unroll(m), dst, left, func() { read(unroll(m), store) })
+		if m.Bytes() == 32 { // AVX2 both unrolls and lacks masks.
+			src.steps("src", 1, dst, left, func() { read(1, store) })
+		}
+		src.finish(dst, left, func() { read(1, store) })
+	})
 	m.Return("done", m.Minus(m.Len("dst"), left))
 }
 
@@ -126,10 +159,10 @@ func pack(m machine) {
 	if x, ok := m.(*x86); ok {
 		x.bytes = x.ChunkBytes() // Each chunk takes a byte from the one before.
 	}
-	dst, src, left := newPacked(m, "dst"), m.Base("src"), m.Len("src")
+	dst, src, left := newPacked(m, m.Base("dst"), m.Arg("l")), m.Base("src"), m.Len("src")
 	base, rounds := m.Broadcast(m.Arg("base")), m.LoadInt(dst.field("rounds", 0))
 
-	dst.run(src, left, func() {
+	step := func() {
 		var previous vector
 		for offset := 0; offset < stepBytes; offset += m.Bytes() {
 			table := func(name string) vector { return m.LoadTable(dst.field(name, offset)) }
@@ -152,6 +185,9 @@ func pack(m machine) {
 			dst.store(chunk, offset)
 			previous = chunk
 		}
-	})
+		m.Advance(dst.pointer, dst.stride)
+	}
+	dst.steps("dst", 1, src, left, step)
+	dst.finish(src, left, step)
 	m.Return("done", m.Minus(m.Len("src"), left))
 }

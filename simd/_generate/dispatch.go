@@ -14,7 +14,11 @@ import (
 // move its callers' buffers to the heap.
 func dispatch(kernels []kernel, arch string) string {
 	var out strings.Builder
-	fmt.Fprintf(&out, "package simd\n\nconst hasAssembly = %t\n", arch != "")
+	out.WriteString("package simd\n")
+	if arch != "" {
+		out.WriteString("import \"unsafe\"\n")
+	}
+	fmt.Fprintf(&out, "const hasAssembly = %t\n", arch != "")
 	for _, k := range kernels {
 		typeParams, ret := "", ""
 		if k.generic() {
@@ -47,7 +51,7 @@ func dispatch(kernels []kernel, arch string) string {
 
 func (v variant) condition() string {
 	if v.generic() {
-		return fmt.Sprintf("laneBits[T]() == %d && active == %s", v.bits, v.level)
+		return fmt.Sprintf("unsafe.Sizeof(T(0)) == %d && active == %s", v.bits/8, v.level)
 	}
 	return "active == " + string(v.level)
 }

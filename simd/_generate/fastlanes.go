@@ -33,7 +33,6 @@ type interleaved struct {
 	base              vector
 	wordAt            func(bit scalar) memory
 	funnelAt          func(bit scalar) funnel
-	product           func(a, b scalar) scalar
 }
 
 func newInterleaved(m machine) *interleaved {
@@ -41,9 +40,9 @@ func newInterleaved(m machine) *interleaved {
 	mask := m.Broadcast(m.Arg("mask"))
 	switch m := m.(type) {
 	case *x86:
-		p.wordAt, p.funnelAt, p.product = m.wordsOf(p.src), m.funnels(mask), m.product
+		p.wordAt, p.funnelAt = m.wordsOf(p.src), m.funnels(mask)
 	case *arm64:
-		p.wordAt, p.funnelAt, p.product = m.wordsOf(p.src), m.funnels(mask), m.product
+		p.wordAt, p.funnelAt = m.wordsOf(p.src), m.funnels(mask)
 	}
 	return p
 }
@@ -103,7 +102,7 @@ func unpackLanesDelta(m machine) {
 	}
 	while(m, []atLeast{{left, 1}}, func() {
 		row := m.LoadInt(at(rows, 0))
-		bit, out := p.product(row, p.width), m.Plus(dst, p.product(row, rowBytes))
+		bit, out := m.Times(row, p.width), m.Plus(dst, m.Times(row, rowBytes))
 		first, last, cut := p.wordAt(bit), p.wordAt(m.Plus(bit, p.reach)), p.funnelAt(bit)
 		for i, sum := range sums {
 			offset := i * m.Bytes()
@@ -114,12 +113,6 @@ func unpackLanesDelta(m machine) {
 		m.Advance(rows, 8)
 		m.Advance(left, -1)
 	})
-}
-
-func (m *x86) product(a, b scalar) scalar {
-	s := m.copyOf(a)
-	m.IMULQ(b, s)
-	return s
 }
 
 func (m *x86) wordsOf(src scalar) func(bit scalar) memory {
@@ -204,8 +197,6 @@ func (m *x86) funnelOfTwoShifts(bit scalar, mask vector) funnel {
 		return m.And(join(first, last), mask)
 	}
 }
-
-func (m *arm64) product(a, b scalar) scalar { return m.compute("MUL R%d, R%d, R%d", a, b) }
 
 func (m *arm64) wordsOf(src scalar) func(bit scalar) memory {
 	return func(bit scalar) memory {

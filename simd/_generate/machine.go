@@ -14,7 +14,7 @@ type (
 	vector = reg.VecVirtual
 	memory = operand.Mem
 
-	// An amount is a scalar or an int.
+	// An amount is a scalar, an int, or the name of a constant in go_asm.h.
 	amount any
 )
 
@@ -31,6 +31,11 @@ type machine interface {
 
 	Int(v int) scalar
 	LoadInt(from memory) scalar
+	LoadByte(from memory) scalar
+	Copy(s scalar) scalar
+	Assign(dst, src scalar)
+	Halve(s scalar) scalar // unsigned
+	Times(s scalar, by amount) scalar
 	Plus(a, b scalar) scalar
 	Minus(a, b scalar) scalar
 	Advance(s scalar, by amount) // s += by
@@ -51,7 +56,6 @@ type machine interface {
 	Move(dst, src vector) // for values that a loop carries
 	Zero() vector
 	Broadcast(s scalar) vector
-	BroadcastLast(v vector) vector
 	First(v vector) scalar
 
 	Add(a, b vector) vector
@@ -143,7 +147,7 @@ func stepLanes(m machine) int { return 8 * stepBytes / m.Bits() }
 // A cursor is a pointer that moves on with each step.
 type cursor struct {
 	pointer scalar
-	stride  amount
+	stride  int
 }
 
 // steps repeats body while left, a count of values, has a whole step in it and

@@ -29,10 +29,9 @@ func assembleNEON(variants []variant) string {
 // sizeField is the lane size as instructions encode it.
 func (m *arm64) sizeField() int { return bits.TrailingZeros(uint(m.bits / 8)) }
 
-// arranged fills in the lane size: .T is the whole vector and .E one element.
+// arranged writes the lane size in place of .T.
 func (m *arm64) arranged(format string) string {
-	element := string("BHSD"[m.sizeField()])
-	return strings.NewReplacer(".T", fmt.Sprint(".", element, 128/m.bits), ".E", "."+element).Replace(format)
+	return strings.ReplaceAll(format, ".T", fmt.Sprintf(".%c%d", "BHSD"[m.sizeField()], 128/m.bits))
 }
 
 // apply emits an instruction with a new vector as its last operand.
@@ -93,11 +92,26 @@ func (m *arm64) LoadInt(from memory) scalar {
 	return m.compute("MOVD %s(R%d), R%d", displacement(from), from.Base)
 }
 
-func amountFormat(a amount) string {
-	if _, ok := a.(int); ok {
-		return "$%d"
+func (m *arm64) LoadByte(from memory) scalar {
+	return m.compute("MOVBU %s(R%d), R%d", displacement(from), from.Base)
+}
+
+func (m *arm64) Copy(s scalar) scalar   { return m.compute("MOVD R%d, R%d", s) }
+func (m *arm64) Assign(dst, src scalar) { m.emit("MOVD R%d, R%d", src, dst) }
+func (m *arm64) Halve(s scalar) scalar  { return m.compute("LSR $1, R%d, R%d", s) }
+
+func (m *arm64) Times(s scalar, by amount) scalar {
+	if _, ok := by.(scalar); !ok {
+		by = m.compute("MOVD $%v, R%d", by)
 	}
-	return "R%d"
+	return m.compute("MUL R%d, R%d, R%d", s, by)
+}
+
+func amountFormat(a amount) string {
+	if _, ok := a.(scalar); ok {
+		return "R%d"
+	}
+	return "$%v"
 }
 
 func (m *arm64) Advance(s scalar, by amount) {
@@ -143,10 +157,6 @@ func (m *arm64) Move(dst, src vector)      { m.emit("VMOV V%d.B16, V%d.B16", src
 func (m *arm64) Zero() vector              { return m.apply("VMOVI $0, V%d.B16") }
 func (m *arm64) Broadcast(s scalar) vector { return m.apply("VDUP R%d, V%d.T", s) }
 func (m *arm64) First(v vector) scalar     { return m.compute("VMOV V%d.D[0], R%d", v) }
-
-func (m *arm64) BroadcastLast(v vector) vector {
-	return m.apply("VDUP V%d.E[%d], V%d.T", v, 128/m.bits-1)
-}
 
 func (m *arm64) onLanes(op string, a, b vector) vector {
 	return m.apply(op+" V%d.T, V%d.T, V%d.T", b, a)

@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"fmt"
 	"log"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -15,6 +14,7 @@ import (
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/pass"
 	"github.com/mmcloughlin/avo/printer"
+	"github.com/mmcloughlin/avo/reg"
 )
 
 // x86 is the machine for AVX-512 and AVX2.
@@ -45,11 +45,11 @@ func assembleX86(variants []variant) string {
 		log.Fatal(err)
 	}
 	file.Includes = nil
-	for _, fn := range file.Functions() {
+	for i, fn := range file.Functions() {
+		checkFeatures(fn, variants[i].level)
 		fn.Nodes = slices.DeleteFunc(fn.Nodes, isSelfMove)
 	}
 	_, text, _ := strings.Cut(string(must(printer.NewGoAsm(printer.Config{}).Print(file))), "\n")
-	checkAVX2(text)
 	return text
 }
 
@@ -59,15 +59,28 @@ func isSelfMove(node ir.Node) bool {
 	return ok && strings.HasPrefix(i.Opcode, "VMOVDQU") && i.Operands[0].Asm() == i.Operands[1].Asm()
 }
 
-var needsAVX512 = regexp.MustCompile(`Requires:.*AVX512|\b[XYZ](1[6-9]|[23]\d)\b`)
+const avx2Features = "CMOV SSE SSE2 AVX AVX2 BMI BMI2 POPCNT"
 
-// checkAVX2 refuses AVX2 kernels that need AVX-512. avo reaches for its extra
-// registers unasked, and tests on a CPU that has them would not notice.
-func checkAVX2(text string) {
-	for _, fn := range strings.Split(text, "// func ") {
-		name, _, _ := strings.Cut(fn, "(")
-		if found := needsAVX512.FindString(fn); found != "" && strings.HasSuffix(name, string(avx2)) {
-			log.Fatalf("%s needs AVX-512: %s", name, found)
+// features lists what simd.Levels vouches for at each level.
+var features = map[level]string{
+	avx2:   avx2Features,
+	avx512: avx2Features + " GFNI AVX512F AVX512BW AVX512CD AVX512DQ AVX512VL AVX512VBMI AVX512VBMI2 AVX512VPOPCNTDQ",
+}
+
+// checkFeatures refuses a kernel that needs more than its level promises, which
+// tests on a better CPU would not notice. avo takes the sixteen further
+// registers of AVX-512 without being asked.
+func checkFeatures(fn *ir.Function, l level) {
+	for _, feature := range fn.ISA {
+		if !slices.Contains(strings.Fields(features[l]), feature) {
+			log.Fatalf("%s needs %s", fn.Name, feature)
+		}
+	}
+	for _, i := range fn.Instructions() {
+		for _, r := range i.Registers() {
+			if l == avx2 && reg.ToPhysical(r).PhysicalIndex() >= 16 {
+				log.Fatalf("%s needs register %s", fn.Name, r.Asm())
+			}
 		}
 	}
 }
@@ -137,11 +150,31 @@ func (m *x86) lowMask(n scalar) operand.Op {
 	return k
 }
 
+// namedConstant is an immediate that the assembler works out.
+type namedConstant struct {
+	operand.U32
+	name string
+}
+
+func (c namedConstant) Asm() string { return "$" + c.name }
+
 func x86Operand(a amount) operand.Op {
-	if n, ok := a.(int); ok {
-		return operand.I32(n)
+	switch a := a.(type) {
+	case int:
+		return operand.I32(a)
+	case string:
+		return namedConstant{name: a}
 	}
 	return a.(scalar)
+}
+
+// accumulate emits s = s op by. avo's own methods refuse a named constant.
+func (m *x86) accumulate(op string, s scalar, by amount) {
+	i := &ir.Instruction{Opcode: op, Operands: []operand.Op{x86Operand(by), s}, Inputs: []operand.Op{s}, Outputs: []operand.Op{s}}
+	if r, ok := by.(scalar); ok {
+		i.Inputs = append(i.Inputs, r)
+	}
+	m.Instruction(i)
 }
 
 func (m *x86) Bytes() int { return m.bytes }
@@ -174,7 +207,28 @@ func (m *x86) copyOf(src operand.Op) scalar {
 
 func (m *x86) Int(v int) scalar            { return m.copyOf(operand.I64(v)) }
 func (m *x86) LoadInt(from memory) scalar  { return m.copyOf(from) }
-func (m *x86) Advance(s scalar, by amount) { m.ADDQ(x86Operand(by), s) }
+func (m *x86) Advance(s scalar, by amount) { m.accumulate("ADDQ", s, by) }
+
+func (m *x86) Copy(s scalar) scalar   { return m.copyOf(s) }
+func (m *x86) Assign(dst, src scalar) { m.MOVQ(src, dst) }
+
+func (m *x86) LoadByte(from memory) scalar {
+	s := m.GP64()
+	m.MOVBQZX(from, s)
+	return s
+}
+
+func (m *x86) Halve(s scalar) scalar {
+	half := m.Copy(s)
+	m.SHRQ(operand.U8(1), half)
+	return half
+}
+
+func (m *x86) Times(s scalar, by amount) scalar {
+	product := m.copyOf(s)
+	m.accumulate("IMULQ", product, by)
+	return product
+}
 
 func (m *x86) Plus(a, b scalar) scalar {
 	s := m.GP64()
@@ -252,13 +306,6 @@ func (m *x86) Broadcast(s scalar) vector {
 	x := m.XMM()
 	m.VMOVQ(s, x)
 	return m.apply(m.byLane(m.VPBROADCASTB, m.VPBROADCASTW, m.VPBROADCASTD, m.VPBROADCASTQ), x)
-}
-
-func (m *x86) BroadcastLast(v vector) vector {
-	// The last lane is one 32-bit word or a pair of them.
-	words := m.bits / 32
-	indexes := m.table(fmt.Sprint("last", m.bits, "of"), func(i int) int { return m.bytes/4 - words + i/4%words })
-	return m.apply(m.VPERMD, v, m.LoadTable(indexes))
 }
 
 func (m *x86) First(v vector) scalar {
