@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/doris-etl/doris-etl/dorisformat"
+	"github.com/doris-etl/doris-etl/intcodec"
 	"github.com/doris-etl/doris-etl/internal/column"
 	"github.com/doris-etl/doris-etl/internal/memory"
 	"github.com/doris-etl/doris-etl/simd"
@@ -27,6 +28,9 @@ type bitmaps struct {
 
 	builder dorisformat.BitmapBuilder
 	present present
+	ids     column.Vector
+	encoder intcodec.Encoder
+	decoder intcodec.Decoder
 }
 
 type loan struct {
@@ -161,14 +165,38 @@ func (b *bitmaps) absorb(groups []uint32, from accumulator, theirs []uint32) {
 	}
 }
 
+// The first byte of a saved state says which form follows.
+const (
+	savedBitmap = iota
+	savedIDs
+)
+
+// save packs a group that is only a list of ids as that list, sorted. Sparse ids
+// take several times fewer bytes that way than as a bitmap.
 func (b *bitmaps) save(dst []byte, group uint32) []byte {
 	b.builder.Reset()
 	b.feed(&b.builder, group)
-	return b.builder.AppendTo(dst)
+	if len(b.storedOf(group)) > 0 || len(b.loans) > 0 {
+		return b.builder.AppendTo(append(dst, savedBitmap))
+	}
+	b.ids.Words = column.Resize(b.ids.Words, int(b.builder.Count()))
+	b.builder.AppendMembers(b.ids.Bits()[:0])
+	return b.encoder.Append(append(dst, savedIDs), b.ids.Words, intcodec.Cascade)
 }
 
-func (b *bitmaps) restore(group uint32, state []byte) error {
-	b.store(group, state)
+func (b *bitmaps) restore(group uint32, state []byte) (err error) {
+	if state[0] == savedBitmap {
+		b.store(group, state[1:])
+		return nil
+	}
+	if b.ids.Words, _, err = b.decoder.Append(b.ids.Words[:0], state[1:], math.MaxInt32); err != nil {
+		return err
+	}
+	if ids := b.ids.Bits(); len(ids) > 0 && ids[len(ids)-1] > math.MaxUint32 {
+		b.wide.pushAll(group, ids, b.groups)
+	} else {
+		b.narrow.pushAll(group, ids, b.groups)
+	}
 	return nil
 }
 

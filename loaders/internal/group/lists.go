@@ -55,14 +55,19 @@ func (l *lists[T]) push(groups []uint32, values []uint64, limit int) {
 }
 
 // pushAll appends values to one list.
-func (l *lists[T]) pushAll(group uint32, values []T, limit int) {
+func (l *lists[T]) pushAll(group uint32, values []uint64, limit int) {
 	l.grow(limit)
 	for tail := &l.tails[group]; len(values) > 0; {
 		if len(*tail) == cap(*tail) {
 			l.advance(group)
 		}
 		n := min(len(values), cap(*tail)-len(*tail))
-		*tail, values = append(*tail, values[:n]...), values[n:]
+		*tail = (*tail)[:len(*tail)+n]
+		room := (*tail)[len(*tail)-n:]
+		for i, value := range values[:n] {
+			room[i] = T(value)
+		}
+		values = values[n:]
 	}
 }
 
