@@ -105,7 +105,7 @@ func BitmapMembers(value []byte) (iter.Seq[uint64], error) {
 	return func(yield func(uint64) bool) {
 		var members []uint64
 		_ = walkBitmap(value, func(c container) error { // only errStop is possible
-			members = appendMembers(members[:0], c)
+			members = appendMembers(members[:0], &c)
 			for _, id := range members {
 				if !yield(id) {
 					return errStop

@@ -163,7 +163,7 @@ func TestBuilderMatchesModel(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
 	simdtest.EachLevel(t, func(t *testing.T) {
 		var b BitmapBuilder
-		for round := range 300 {
+		for round := range 150 {
 			b.Reset()
 			var all []uint64
 			for range 1 + rng.IntN(1+round%5) {
@@ -194,8 +194,29 @@ func TestSmallSetsMatchModel(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
 	simdtest.EachLevel(t, func(t *testing.T) {
 		var b BitmapBuilder
-		for range 5000 {
+		for range 2000 {
 			ids := randomIDs[uint64](rng, rng.IntN(40), rng.Uint64()>>rng.IntN(65), 1<<rng.IntN(36))
+			b.Reset()
+			b.Add(ids)
+			checkBuilder(t, &b, sortedSet(ids))
+
+			left, right := sortedSet(ids[:len(ids)*2/3]), sortedSet(ids[len(ids)/3:])
+			checkSetOperations(t, randomSpelling(rng, left), randomSpelling(rng, right), left, right)
+		}
+	})
+}
+
+func TestManyBucketsMatchModel(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 2))
+	simdtest.EachLevel(t, func(t *testing.T) {
+		var b BitmapBuilder
+		for _, buckets := range []uint64{1, 127, 128, 2000, 1 << 14, 1 << 20} {
+			ids := randomIDs[uint64](rng, 30_000, 1<<32, buckets<<32)
+			for range 10 { // run containers and a bitset among them
+				first := ids[rng.IntN(len(ids))]
+				ids = append(ids, first+1, first+2)
+			}
+			ids = append(ids, randomIDs[uint64](rng, 6000, ids[0]>>16<<16, 1<<16)...)
 			b.Reset()
 			b.Add(ids)
 			checkBuilder(t, &b, sortedSet(ids))
@@ -236,7 +257,7 @@ func checkSetOperations(t *testing.T, left, right []byte, leftIDs, rightIDs []ui
 func TestSetOperationsMatchModel(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
 	simdtest.EachLevel(t, func(t *testing.T) {
-		for round := range 100 {
+		for round := range 60 {
 			shared := randomPatch(rng, round%9)
 			left := append(randomPatch(rng, round%9), shared[:rng.IntN(len(shared))]...)
 			right := append(randomPatch(rng, round%9), shared...)

@@ -43,7 +43,7 @@ func (b *BitmapBuilder) Reset() {
 // Add32 adds ids, in any order and with any repeats. It does not keep the slice.
 func (b *BitmapBuilder) Add32(ids []uint32) {
 	for len(ids) > 0 {
-		n := min(len(ids), max(b.narrow.room(), 1))
+		n := min(len(ids), b.narrow.room())
 		b.narrow.ids, ids = append(b.narrow.ids, ids[:n]...), ids[n:]
 		b.narrow.tend(&b.window, addedLimit)
 	}
@@ -103,9 +103,9 @@ func (b *BitmapBuilder) union(value []byte, s summary) {
 		case c.kind == kindBitset || c.count > len(c.body):
 			b.dense = append(b.dense, c)
 		case isNarrow(s.maxKey):
-			b.narrow.ids = appendMembers(b.narrow.ids, c)
+			b.narrow.ids = appendMembers(b.narrow.ids, &c)
 		default:
-			b.wide.ids = appendMembers(b.wide.ids, c)
+			b.wide.ids = appendMembers(b.wide.ids, &c)
 		}
 	})
 	b.narrow.tend(&b.window, unitedLimit)
@@ -214,7 +214,7 @@ func (b *BitmapBuilder) AppendMembers(dst []uint64) []uint64 {
 		dst = append(dst, uint64(id))
 	}
 	dst = append(dst, b.wide.ids...)
-	b.eachUnpiled(func(c container) { dst = appendMembers(dst, c) })
+	b.eachUnpiled(func(c container) { dst = appendMembers(dst, &c) })
 	return dst
 }
 

@@ -41,6 +41,15 @@ const (
 
 type bitset = [bitsetBytes]byte
 
+// A scratchSet is a bitset that is allocated when first needed.
+type scratchSet []byte
+
+func (s *scratchSet) cleared() *bitset {
+	*s = resize(*s, bitsetBytes)
+	clear(*s)
+	return (*bitset)(*s)
+}
+
 // id is a member, stored in no more bits than it needs.
 type id interface{ uint32 | uint64 }
 
@@ -57,34 +66,32 @@ func canonicalKind(count, runs int) kind {
 	}
 }
 
-func (c container) isList() bool { return c.kind >= kindList32 }
+func (c *container) isList() bool { return c.kind >= kindList32 }
 
 // listed returns member i of a list.
-func (c container) listed(i int) uint64 {
+func (c *container) listed(i int) uint64 {
 	if c.kind == kindList32 {
 		return c.key<<16 | uint64(le.Uint32(c.body[4*i:]))
 	}
 	return le.Uint64(c.body[8*i:])
 }
 
-func (c container) runCount() int { return len(c.body) / 4 }
+func (c *container) runCount() int { return len(c.body) / 4 }
 
 // run returns the bounds of run i; end is exclusive.
-func (c container) run(i int) (first, end int) {
+func (c *container) run(i int) (first, end int) {
 	pair := le.Uint32(c.body[2+4*i:])
 	first = int(pair & 0xffff)
 	return first, first + int(pair>>16) + 1
 }
 
 // check compares the body of a container with its description.
-func (c container) check() error {
+func (c *container) check() error {
 	count := c.count
 	switch c.kind {
 	case kindArray:
-		if c.count > 1 {
-			if _, ascending := simd.CountRuns(c.body); !ascending {
-				return badBitmap("the members of container %d are not in ascending order", c.key)
-			}
+		if _, ascending := simd.CountRuns(c.body); !ascending {
+			return badBitmap("the members of container %d are not in ascending order", c.key)
 		}
 	case kindBitset:
 		count, _ = simd.CountBits(c.body)
@@ -106,7 +113,7 @@ func (c container) check() error {
 	return nil
 }
 
-func (c container) contains(id uint64) bool {
+func (c *container) contains(id uint64) bool {
 	low := int(uint16(id))
 	switch {
 	case c.isList():
@@ -133,20 +140,14 @@ func (c container) contains(id uint64) bool {
 }
 
 // appendMembers appends the members of c, which must fit in T.
-func appendMembers[T id](dst []T, c container) []T {
+func appendMembers[T id](dst []T, c *container) []T {
 	dst, out := extend(dst, c.count)
 	base := T(c.key << 16)
 	switch c.kind {
 	case kindArray:
 		widen(out, c.body, base)
 	case kindBitset:
-		const step = 256 // bytes of the bitset, to keep lows small
-		var lows [2*8*step + simd.PositionsSlack]byte
-		for at := 0; at < bitsetBytes; at += step {
-			n := simd.BitPositions(lows[:], c.body[at:at+step])
-			widen(out[:n], lows[:], base+T(8*at))
-			out = out[n:]
-		}
+		widenBits(out, c.body, base)
 	case kindRuns:
 		for i := range c.runCount() {
 			first, end := c.run(i)
@@ -170,8 +171,19 @@ func widen[T id](dst []T, lows []byte, base T) {
 	}
 }
 
+// widenBits fills dst with base plus the position of each bit that is set.
+func widenBits[T id](dst []T, set []byte, base T) {
+	const step = 256 // bytes of the bitset, to keep lows small
+	var lows [2*8*step + simd.PositionsSlack]byte
+	for at := 0; at < len(set); at += step {
+		n := simd.BitPositions(lows[:], set[at:at+step])
+		widen(dst[:n], lows[:], base+T(8*at))
+		dst = dst[n:]
+	}
+}
+
 // orInto sets the bits of c's members. c is not a list.
-func (c container) orInto(set *bitset) {
+func (c *container) orInto(set *bitset) {
 	switch c.kind {
 	case kindArray:
 		// From both ends, for the reason given in setBits.

@@ -18,26 +18,32 @@ type summary struct {
 	minKey, maxKey uint64 // of the members, if there are any
 }
 
+func (s *summary) cover(key uint64) { s.minKey, s.maxKey = min(s.minKey, key), max(s.maxKey, key) }
+
+func (s *summary) addList(c *container, repeatsAllowed bool) {
+	for i := range c.count {
+		s.cover(c.listed(i) >> 16)
+		if i > 0 && c.listed(i) <= c.listed(i-1) {
+			s.ordered, s.mayRepeat = false, repeatsAllowed
+		}
+	}
+}
+
 // checkBitmap checks all of a value. The rest of the package trusts what passes.
 func checkBitmap(value []byte) (summary, error) {
 	s := summary{ordered: true, minKey: math.MaxUint64}
-	cover := func(key uint64) {
-		s.minKey, s.maxKey = min(s.minKey, key), max(s.maxKey, key)
-	}
 	err := walkBitmap(value, func(c container) error {
 		s.ordered = s.ordered && c.key >= s.maxKey
 		s.count += uint64(c.count)
-		if !c.isList() {
-			cover(c.key)
-			return c.check()
+		if c.isList() {
+			s.addList(&c, value[0] != flagSet)
+			return nil
 		}
-		for i := range c.count {
-			cover(c.listed(i) >> 16)
-			if i > 0 && c.listed(i) <= c.listed(i-1) {
-				s.ordered, s.mayRepeat = false, value[0] != flagSet
-			}
+		s.cover(c.key)
+		if len(c.body) == 2 && c.kind == kindArray { // common, and cannot be wrong
+			return nil
 		}
-		return nil
+		return c.check()
 	})
 	if err != nil {
 		return summary{}, err

@@ -60,16 +60,16 @@ func (op setOp) apply(left, right *bitset) {
 // A combiner is the working memory of the set operations.
 type combiner struct {
 	writer
-	sides  [2]operand
-	sorted [2][]byte // stand-ins for values that were not ordered
-	merged []byte
+	sides    [2]operand
+	sorted   [2][]byte // stand-ins for values that were not ordered
+	merged   []byte
+	otherSet scratchSet
 }
 
 // operand is one side of an operation.
 type operand struct {
 	containers []container
 	lows       []byte // bodies for the members of lists
-	set        *bitset
 }
 
 // load lists the containers of an ordered value, turning lists into arrays.
@@ -91,18 +91,14 @@ func (o *operand) load(value []byte) []container {
 	return o.containers
 }
 
-// bits returns c as a bitset that may be changed.
-func (o *operand) bits(c container) *bitset {
-	if o.set == nil {
-		o.set = new(bitset)
-	}
+// bits returns c as a bitset, which is for reading only.
+func (m *combiner) bits(c *container) *bitset {
 	if c.kind == kindBitset {
-		copy(o.set[:], c.body)
-	} else {
-		clear(o.set[:])
-		c.orInto(o.set)
+		return (*bitset)(c.body)
 	}
-	return o.set
+	set := m.otherSet.cleared()
+	c.orInto(set)
+	return set
 }
 
 // combine appends the result of op on two values that are sound and ordered.
@@ -122,7 +118,7 @@ func (m *combiner) combine(dst []byte, op setOp, leftValue, rightValue []byte) [
 			}
 			right = right[1:]
 		default:
-			m.combineContainers(op, left[0], right[0])
+			m.combineContainers(op, &left[0], &right[0])
 			left, right = left[1:], right[1:]
 		}
 	}
@@ -132,30 +128,57 @@ func (m *combiner) combine(dst []byte, op setOp, leftValue, rightValue []byte) [
 	return m.finish()
 }
 
-// maxMergedCount is where walking two arrays starts to cost more than bitsets.
-const maxMergedCount = 512
+// Walking two arrays in step is the quickest way up to these many members in
+// all: fewer where the alternative is to filter one of them.
+const (
+	maxMergedCount   = 512
+	minFilteredCount = 32
+)
 
-func (m *combiner) combineContainers(op setOp, left, right container) {
-	if left.kind == kindArray && right.kind == kindArray && left.count+right.count <= maxMergedCount {
-		m.merged = op.mergeArrays(m.merged[:0], left.body, right.body)
-		if len(m.merged) > 0 {
-			m.add(container{left.key, len(m.merged) / 2, kindArray, m.merged})
-		}
+func (m *combiner) combineContainers(op setOp, left, right *container) {
+	if op == opAnd && right.count < left.count {
+		left, right = right, left
+	}
+	canFilter, canMerge := left.kind == kindArray && op&rightOnly == 0, left.kind == kindArray && right.kind == kindArray
+	switch total := left.count + right.count; {
+	case canFilter && (!canMerge || total >= minFilteredCount):
+		m.merged = filterArray(m.merged, left.body, m.bits(right), op == opAnd)
+	case canMerge && total <= maxMergedCount:
+		m.merged = op.mergeArrays(m.merged, left.body, right.body)
+	default:
+		set := m.set.cleared()
+		left.orInto(set)
+		op.apply(set, m.bits(right))
+		m.addBitset(left.key, set)
 		return
 	}
-	set := m.sides[0].bits(left)
-	op.apply(set, m.sides[1].bits(right))
-	m.addBitset(left.key, set)
+	if len(m.merged) > 0 {
+		m.add(container{left.key, len(m.merged) / 2, kindArray, m.merged})
+	}
 }
 
-func (op setOp) mergeArrays(dst, left, right []byte) []byte {
-	dst, _ = extend(dst, len(left)+len(right))
+// filterArray returns, in buffer, the members of array that are in set, or else
+// those that are not.
+func filterArray(buffer, array []byte, set *bitset, inSet bool) []byte {
+	dst, n := resize(buffer, len(array)), 0
+	for ; len(array) >= 2; array = array[2:] {
+		low := le.Uint16(array)
+		le.PutUint16(dst[n:n+2], low)
+		n += 2 * oneIf(set[low/8]&bitOf[low%8] != 0 == inSet)
+	}
+	return dst[:n]
+}
+
+// mergeArrays returns its result in buffer.
+func (op setOp) mergeArrays(buffer, left, right []byte) []byte {
+	dst := resize(buffer, len(left)+len(right))
 	i, j, n := 0, 0, 0
 	for i < len(left) && j < len(right) {
 		l, r := le.Uint16(left[i:]), le.Uint16(right[j:])
 		le.PutUint16(dst[n:], min(l, r))
 		inLeft, inRight := oneIf(l <= r), oneIf(r <= l)
-		n += int(op) << 2 >> ((inLeft + 2*inRight) & 3) & 2 // op's bits are in this order
+		where := [...]setOp{1: leftOnly, 2: rightOnly, 3: inBoth}[inLeft+2*inRight]
+		n += 2 * oneIf(op&where != 0)
 		i += 2 * inLeft
 		j += 2 * inRight
 	}

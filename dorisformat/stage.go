@@ -42,18 +42,10 @@ func (w *writer) add(c container) {
 	case want == kindRuns && c.kind == kindArray:
 		w.addArrayAsRuns(c, runs)
 	default:
-		set := w.emptyBitset()
+		set := w.set.cleared()
 		c.orInto(set)
 		w.addBitset(c.key, set)
 	}
-}
-
-func (w *writer) emptyBitset() *bitset {
-	if w.set == nil {
-		w.set = new(bitset)
-	}
-	clear(w.set[:])
-	return w.set
 }
 
 func (w *writer) addArrayAsRuns(c container, runs int) {

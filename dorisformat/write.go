@@ -23,7 +23,7 @@ type writer struct {
 	descriptors []byte
 	highs       []uint64
 	firsts      []uint32
-	set         *bitset
+	set         scratchSet
 }
 
 // columns holds containers in a shape that a kernel can fill.
