@@ -35,10 +35,9 @@ var repeats = sync.OnceValue(func() *repeatTable {
 const (
 	// minSnappyBlock is the size below which the kernel has too little to do.
 	minSnappyBlock = 1024
-	// Each element longer than maxShortElement is a literal at which the kernel
-	// stops. A block with one in every longLiteralGap bytes is better off without it.
-	maxShortElement = 61
-	longLiteralGap  = 256
+	// minSnappyRun is how many bytes it must average between the elements that
+	// stop it. Writers in Go use 4-byte offsets far more often than that.
+	minSnappyRun = 256
 )
 
 // DecodeSnappy decodes the Snappy block src into dst, and reports whether it is
@@ -59,18 +58,18 @@ func DecodeSnappy(dst, src []byte) bool {
 // snappyElements decodes src[s:] with the kernel, and itself takes each element
 // at which that stops. It gives up on a block that is invalid or does not suit.
 func snappyElements(dst, src []byte, s int) bool {
-	d, longLiterals, table := 0, 0, repeats()
+	d, stops, table := 0, 0, repeats()
 	for s < len(src) {
 		written, read := snappyVector(dst, src, d, s, table)
 		d, s = d+written, s+read
-		written, read = snappyElement(dst, d, src[s:])
-		d, s = d+written, s+read
-		if read > maxShortElement {
-			longLiterals++
+		if tag := src[s]; tag&3 == 3 || tag&3 == 0 && tag>>2 >= 60 {
+			stops++
 		}
-		if written == 0 || longLiterals > 16+s/longLiteralGap {
+		written, read = snappyElement(dst, d, src[s:])
+		if written == 0 || stops > 16+s/minSnappyRun {
 			return false
 		}
+		d, s = d+written, s+read
 	}
 	return d == len(dst)
 }

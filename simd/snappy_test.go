@@ -117,7 +117,8 @@ func BenchmarkSnappy(b *testing.B) {
 		ids = binary.LittleEndian.AppendUint64(ids, r.Uint64N(20_000_000))
 		text = fmt.Appendf(binary.LittleEndian.AppendUint32(text, 25), "idfa-%020d", r.Uint64())
 	}
-	for name, page := range map[string][]byte{"ids": ids, "text": text} {
+	// The reference encoder never looks back more than 64 KiB. Go's does.
+	for name, page := range map[string][]byte{"ids": ids[:64<<10], "text": text[:64<<10], "far ids": ids} {
 		block := s2.EncodeSnappyBetter(nil, page)
 		b.Run(name, func(b *testing.B) {
 			simdtest.EachLevel(b, func(b *testing.B) {

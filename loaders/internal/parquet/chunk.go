@@ -17,6 +17,10 @@ import (
 // Version 1 compresses all three and puts a length before each kind of levels.
 // Version 2 compresses only the values and has the lengths in its header.
 
+// plainDictionary is what older writers put for PLAIN in a dictionary page, and
+// for RLE_DICTIONARY in a data page.
+const plainDictionary format.Encoding = 2
+
 // chunkReader decodes a chunk in pieces. A piece is a vector of entries from one
 // page, and lasts until the next piece or page.
 type chunkReader struct {
@@ -83,7 +87,7 @@ func (r *chunkReader) openDictionary(h *format.DictionaryPageHeader) error {
 		return errors.New("a dictionary page is out of place")
 	case h.NumValues < 0 || h.NumValues > maxDictionaryEntries:
 		return overLimit("entries in a dictionary", int64(h.NumValues), maxDictionaryEntries)
-	case h.Encoding != format.Plain && h.Encoding != format.PlainDictionary:
+	case h.Encoding != format.Plain && h.Encoding != plainDictionary:
 		return fmt.Errorf("encoding %d (%s) is not supported for a dictionary", h.Encoding, h.Encoding)
 	}
 	body, err := r.pages.body(0)
@@ -136,7 +140,7 @@ func (r *chunkReader) openValues(src []byte, encoding format.Encoding, entries i
 		return fmt.Errorf("the page has %d values, but only %d remain in its chunk", entries, r.unopened)
 	}
 	r.left, r.unopened = int(entries), r.unopened-int64(entries)
-	if r.coded = encoding == format.RLEDictionary || encoding == format.PlainDictionary; !r.coded {
+	if r.coded = encoding == format.RLEDictionary || encoding == plainDictionary; !r.coded {
 		return r.values.reset(r.leaf.storage, encoding, src)
 	}
 	if r.dictionary.vector == nil { // good enough for a chunk of NULLs

@@ -12,6 +12,7 @@ import (
 type columnReader struct {
 	chunkReader
 	joined joiner
+	bytes  int // in the byte strings that were joined
 
 	lists  column.Vector // its Elements are joined
 	starts []uint32      // repetition levels that were read ahead
@@ -25,6 +26,8 @@ type columnReader struct {
 
 // fill makes 1 to n rows pending.
 func (c *columnReader) fill(n int) (err error) {
+	c.joined.Reset(c.leaf.Type)
+	c.bytes = 0
 	if c.leaf.List {
 		c.ready, err = c.joinLists(n)
 	} else {
@@ -42,24 +45,32 @@ func (c *columnReader) joinRows(n int) (*column.Vector, error) {
 	if err != nil || piece.Len() == n || len(piece.Data) > column.BatchBytes {
 		return piece, err
 	}
-	j := &c.joined
-	j.reset(c.leaf.Type)
-	for j.add(piece); j.Len() < n && j.bytes <= column.BatchBytes; j.add(piece) {
-		if piece, err = c.readRows(n - j.Len()); err != nil {
+	for c.join(piece); c.joined.Len() < n && c.bytes <= column.BatchBytes; c.join(piece) {
+		if piece, err = c.readRows(n - c.joined.Len()); err != nil {
 			return nil, err
 		}
 	}
-	return &j.Vector, nil
+	return &c.joined.Vector, nil
+}
+
+func (c *columnReader) join(piece *column.Vector) {
+	c.joined.add(piece)
+	c.bytes += len(piece.Data)
+	// Codes count as their values, unless a whole batch of those is small anyway.
+	if piece.Dict != nil && piece.Type.IsBytes() && (c.leaf.List || c.dictionary.longest > column.BatchBytes/column.BatchRows) {
+		for _, code := range piece.Codes {
+			c.bytes += len(piece.Dict.Bytes(int(code)))
+		}
+	}
 }
 
 // joinLists reads until the start of a row that it has no room for. Only that
 // shows where the row before ends, which may be pages after its start.
 func (c *columnReader) joinLists(n int) (*column.Vector, error) {
 	elements, lists := &c.joined, &c.lists
-	elements.reset(c.leaf.Type)
 	*lists = column.Vector{Type: c.leaf.Type, Elements: &elements.Vector, Ends: lists.Ends[:0], Nulls: lists.Nulls[:0]}
 	for !c.exhausted() {
-		if elements.bytes+8*elements.Len() > column.BatchBytes {
+		if c.bytes+8*elements.Len() > column.BatchBytes {
 			n = len(lists.Ends)
 		}
 		entries, err := c.peekLists(n - len(lists.Ends))
@@ -75,14 +86,16 @@ func (c *columnReader) joinLists(n int) (*column.Vector, error) {
 		switch {
 		case elements.Len() > maxListElements:
 			return nil, overLimit("elements or more in a list", int64(elements.Len()), maxListElements)
-		case elements.bytes > maxListBytes:
-			return nil, overLimit("bytes or more in a list", int64(elements.bytes), maxListBytes)
+		case c.bytes > maxListBytes:
+			return nil, overLimit("bytes or more in a list", int64(c.bytes), maxListBytes)
 		}
 	}
 	if len(lists.Ends) == 0 {
 		return nil, errors.New("it has fewer rows than its row group")
 	}
-	lists.Nulls = ifAny(lists.Nulls)
+	if !slices.Contains(lists.Nulls, true) {
+		lists.Nulls = lists.Nulls[:0]
+	}
 	return lists, nil
 }
 
@@ -136,7 +149,7 @@ func (c *columnReader) addLists(entries int) error {
 
 	piece, err := c.readNullable(levels[:elements])
 	if err == nil {
-		c.joined.add(piece)
+		c.join(piece)
 	}
 	return err
 }
@@ -149,43 +162,31 @@ func (c *columnReader) take(n int) *column.Vector {
 	if n == all.Len() {
 		return all
 	}
-	c.part = slice(all, from, from+n)
-	if all.Elements != nil {
-		var first uint32
-		if from > 0 {
-			first = all.Ends[from-1]
-		}
-		c.partEnds = c.partEnds[:0]
-		for _, end := range all.Ends[from : from+n] {
-			c.partEnds = append(c.partEnds, end-first)
-		}
-		c.partElements = slice(all.Elements, int(first), int(all.Ends[from+n-1]))
-		c.part.Elements, c.part.Ends = &c.partElements, c.partEnds
+	if all.Elements == nil {
+		return slice(&c.part, all, from, from+n)
+	}
+	var first uint32
+	if from > 0 {
+		first = all.Ends[from-1]
+	}
+	c.partEnds = c.partEnds[:0]
+	for _, end := range all.Ends[from : from+n] {
+		c.partEnds = append(c.partEnds, end-first)
+	}
+	elements := slice(&c.partElements, all.Elements, int(first), int(all.Ends[from+n-1]))
+	c.part = column.Vector{Type: all.Type, Elements: elements, Ends: c.partEnds}
+	if len(all.Nulls) > 0 {
+		c.part.Nulls = all.Nulls[from : from+n]
 	}
 	return &c.part
 }
 
-// slice returns a view of some rows of v. Of a list it gives only the Nulls.
-func slice(v *column.Vector, from, to int) column.Vector {
-	return column.Vector{
-		Type: v.Type, Data: v.Data, Dict: v.Dict,
-		Words: sliceIfUsed(v.Words, from, to),
-		Spans: sliceIfUsed(v.Spans, from, to),
-		Codes: sliceIfUsed(v.Codes, from, to),
-		Nulls: ifAny(sliceIfUsed(v.Nulls, from, to)),
+// slice makes view some rows of a flat or coded vector, and returns it.
+func slice(view, v *column.Vector, start, end int) *column.Vector {
+	if v.Dict == nil {
+		view.Slice(v, start, end)
+	} else {
+		*view = column.Vector{Type: v.Type, Dict: v.Dict, Codes: v.Codes[start:end]}
 	}
-}
-
-func sliceIfUsed[T any](s []T, from, to int) []T {
-	if len(s) == 0 {
-		return nil
-	}
-	return s[from:to]
-}
-
-func ifAny(nulls []bool) []bool {
-	if slices.Contains(nulls, true) {
-		return nulls
-	}
-	return nulls[:0]
+	return view
 }

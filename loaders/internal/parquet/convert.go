@@ -121,20 +121,18 @@ func translateDecimal(dst, src *column.Vector, i int) error {
 	if len(b) == 0 {
 		return errors.New("a decimal has no bytes")
 	}
-	x, fits := column.Int128Of(int64(int8(b[0]))), true
-	for _, digit := range b[1:] {
-		fits = fits && x.Hi>>55 == x.Hi>>63
-		x = column.Int128{Hi: x.Hi<<8 | int64(x.Lo>>56), Lo: x.Lo<<8 | uint64(digit)}
+	for len(b) > column.Int128Size && int8(b[0]) == int8(b[1])>>7 {
+		b = b[1:] // it only extends the sign
 	}
-	switch word, isWord := x.Int64(); {
-	case fits && dst.Type.IsBytes():
-		dst.EndBytes(x.Append(dst.Data))
-	case fits && isWord:
-		dst.AppendWord(word)
-	default:
-		return fmt.Errorf("a value of %d bytes is too large for %s", len(b), dst.Type)
+	if len(b) <= column.Int128Size {
+		var wide [column.Int128Size]byte
+		column.Int128Of(int64(int8(b[0]) >> 7)).Append(wide[:0])
+		copy(wide[len(wide)-len(b):], b)
+		if dst.AppendUnscaled(column.ReadInt128(wide[:])) {
+			return nil
+		}
 	}
-	return nil
+	return fmt.Errorf("a value has too many digits for %s", dst.Type)
 }
 
 // translateFloat16 reads a sign bit, 5 bits of exponent and 10 of fraction.

@@ -15,7 +15,7 @@ type dictionary struct {
 }
 
 func (d *dictionary) set(values *column.Vector) {
-	d.entries.reset(values.Type)
+	d.entries.Reset(values.Type)
 	d.entries.add(values)
 	d.size, d.longest = values.Len(), 1
 	for _, s := range values.Spans {

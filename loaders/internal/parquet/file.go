@@ -130,10 +130,14 @@ func (f *File) parseFooter(encoded []byte) (err error) {
 		f.parts[i] = group.Rows
 	}
 	f.fields = make([]column.Field, len(f.leaves))
+	sketches := f.footer.sketches()
 	for i := range f.leaves {
 		l := &f.leaves[i]
 		if l.Unreadable == "" && slices.ContainsFunc(f.footer.RowGroups, func(g rowGroup) bool { return g.Chunks[l.chunk].Crypto.Valid }) {
 			l.Unreadable = "it is encrypted"
+		}
+		if l.Type.Kind == column.Binary && len(l.Path) == 1 {
+			l.Holds = sketchKinds[sketches[l.Path[0]]]
 		}
 		f.fields[i] = l.Field
 	}

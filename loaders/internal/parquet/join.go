@@ -8,20 +8,13 @@ import (
 // as they all are.
 type joiner struct {
 	column.Vector
-	bytes     int // in the byte strings of its rows
 	flattened column.Vector
-}
-
-func (j *joiner) reset(t column.Type) {
-	j.Reset(t)
-	j.bytes = 0
 }
 
 func (j *joiner) add(piece *column.Vector) {
 	if piece.Len() == 0 {
 		return
 	}
-	j.bytes += byteSize(piece)
 	switch {
 	case piece.Dict != nil && (j.Dict != nil || j.Len() == 0):
 		// A chunk's dictionary changes only by gaining its NULL entry.
@@ -53,15 +46,4 @@ func (j *joiner) addFlat(piece *column.Vector) {
 			moved[i].End += base
 		}
 	}
-}
-
-func byteSize(piece *column.Vector) (size int) {
-	if piece.Dict == nil || !piece.Type.IsBytes() {
-		return len(piece.Data)
-	}
-	spans := piece.Dict.Spans
-	for _, code := range piece.Codes {
-		size += int(spans[code].End - spans[code].Start)
-	}
-	return size
 }

@@ -1,11 +1,14 @@
 package parquet
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
 
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/doris-etl/doris-etl/internal/column"
 )
 
 // These are the parts of parquet.thrift that the reader uses. They stand in for
@@ -87,6 +90,16 @@ func (f *footer) calendars() calendars {
 		c.julianDates = true
 	}
 	return c
+}
+
+var sketchKinds = map[string]column.Kind{"BITMAP": column.Bitmap, "HLL": column.HLL}
+
+// sketches reads [column.SketchesProperty]. It is only a hint, so a bad one is ignored.
+func (f *footer) sketches() (kindByName map[string]string) {
+	if text, ok := f.lookup(column.SketchesProperty); !ok || json.Unmarshal([]byte(text), &kindByName) != nil {
+		return nil
+	}
+	return kindByName
 }
 
 func (f *footer) lookup(key string) (value string, ok bool) {

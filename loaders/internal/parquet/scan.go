@@ -102,7 +102,7 @@ func (s *scanner) locate(c *columnReader, err error) error {
 func (s *scanner) Close() {
 	for _, c := range s.columns {
 		c.leaf, c.pages.source = nil, nil
-		if cap(c.pages.window)+cap(c.pages.expanded)+c.joined.bytes+8*cap(c.joined.Words) <= maxPooledBytes {
+		if int64(cap(c.pages.window)+cap(c.pages.expanded))+c.joined.Size() <= maxPooledBytes {
 			columnReaders.Put(c)
 		}
 	}

@@ -2,6 +2,7 @@ package parquet
 
 import (
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/parquet-go/parquet-go/deprecated"
@@ -180,11 +181,14 @@ func (l *leaf) annotateDecimal(t *format.DecimalType) bool {
 		return false
 	}
 	l.Type = column.Type{Kind: column.Decimal, Precision: uint8(t.Precision), Scale: uint8(t.Scale)}
-	if !l.isBytes() {
-		return !l.Type.IsBytes()
-	}
-	if !l.Type.IsBytes() || l.size != column.Int128Size {
+	switch {
+	case l.isBytes():
 		l.translate = translateDecimal
+	case l.Type.IsBytes():
+		return false
+	default:
+		most := int64(math.Pow10(int(t.Precision))) - 1
+		l.adjust = within(-most, most)
 	}
 	return true
 }

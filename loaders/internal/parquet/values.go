@@ -21,15 +21,13 @@ type valueDecoder struct {
 	position int // in values, for the encodings that cannot step through src
 
 	booleans intcodec.HybridDecoder
-	delta32  intcodec.DeltaDecoder[int32]
-	delta64  intcodec.DeltaDecoder[int64]
+	deltas   intcodec.DeltaDecoder[int64]
 	arrays   deltaArrays
 
 	out   column.Vector // a view of src or of the buffers below
 	words []int64
 	spans []column.Span
 	data  []byte
-	ints  []int32
 	bits  []uint32
 }
 
@@ -46,10 +44,8 @@ func (d *valueDecoder) reset(s storage, encoding format.Encoding, src []byte) (e
 			return err
 		}
 		return d.booleans.Reset(src, 1)
-	case encoding == format.DeltaBinaryPacked && s.physical == format.Int32:
-		return d.delta32.Reset(src)
-	case encoding == format.DeltaBinaryPacked && s.physical == format.Int64:
-		return d.delta64.Reset(src)
+	case encoding == format.DeltaBinaryPacked && (s.physical == format.Int32 || s.physical == format.Int64):
+		return d.deltas.Reset(src)
 	case d.isDeltaArray() && s.physical >= format.ByteArray:
 		return d.arrays.reset(src, encoding == format.DeltaByteArray, s.size)
 	}
@@ -136,13 +132,16 @@ func (d *valueDecoder) readBooleans(n int) error {
 	return nil
 }
 
+// readDeltas sums in 64 bits even for INT32. Most writers let its differences
+// wrap, but DuckDB stores 33 bits; the low 32 of the sums are right either way.
 func (d *valueDecoder) readDeltas(n int) error {
-	if d.physical == format.Int64 {
-		return d.delta64.Read(d.newWords(n))
+	words := d.newWords(n)
+	err := d.deltas.Read(words)
+	if d.physical == format.Int32 {
+		for i, w := range words {
+			words[i] = int64(int32(w))
+		}
 	}
-	d.ints = column.Resize(d.ints, n)
-	err := d.delta32.Read(d.ints)
-	simd.Widen(d.newWords(n), d.ints)
 	return err
 }
 
