@@ -22,14 +22,17 @@ func AddFlags(flags *pflag.FlagSet) {
 	flags.Int("workers", 0, "cores to use (default: all)")
 	flags.String("temp-dir", "", "the `folder` for what does not fit in memory (default: the system's)")
 	fills(flags, "", "timezone", "skip-bad-ids", "memory", "workers", "temp-dir")
+	addSourceFlags(flags)
 }
 
 const keyAnnotation = "doris-etl key"
 
-// fills marks flags as the settings of the same names in a section of the job.
+// fills marks flags as the settings of the same names in a section of the job. A
+// flag may start with its section: --s3-region is s3.region.
 func fills(flags *pflag.FlagSet, section string, names ...string) {
 	for _, name := range names {
-		flags.Lookup(name).Annotations = map[string][]string{keyAnnotation: {section + strings.ReplaceAll(name, "-", "_")}}
+		key := strings.TrimPrefix(name, strings.ReplaceAll(section, ".", "-"))
+		flags.Lookup(name).Annotations = map[string][]string{keyAnnotation: {section + strings.ReplaceAll(key, "-", "_")}}
 	}
 }
 

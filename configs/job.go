@@ -11,9 +11,12 @@ import (
 
 // Job is one scan of some files, which feeds one or more targets.
 type Job struct {
+	// Name tells jobs apart that load the same table. It may be empty.
+	Name    string   `mapstructure:"name"`
 	Source  Source   `mapstructure:"source"`
 	Targets []Target `mapstructure:"targets"`
 	Doris   Doris    `mapstructure:"doris"`
+	S3      S3       `mapstructure:"s3"`
 
 	// Timezone is the IANA name of the zone in which instants become dates and
 	// times. The default is UTC.
@@ -30,6 +33,8 @@ type Job struct {
 	// TempDir is where data goes that does not fit in memory. The default is the
 	// system's temporary folder.
 	TempDir string `mapstructure:"temp_dir"`
+	// StateDir holds what lasts between runs.
+	StateDir string `mapstructure:"state_dir"`
 }
 
 // Zone returns the job's time zone.

@@ -3,6 +3,8 @@ package configs
 import (
 	"errors"
 	"slices"
+
+	"github.com/spf13/pflag"
 )
 
 // Source is a job's input.
@@ -10,6 +12,8 @@ type Source struct {
 	// Paths are Parquet or ORC files, folders of them, or patterns.
 	Paths []string `mapstructure:"paths"`
 }
+
+func addSourceFlags(flags *pflag.FlagSet) { AddS3Flags(flags) }
 
 func (s *Source) validate() error {
 	switch {

@@ -39,7 +39,7 @@ func (j *Job) Validate() error {
 			faults = append(faults, fmt.Errorf(format, args...))
 		}
 	}
-	faults = append(faults, j.Source.validate())
+	faults = append(faults, j.Source.validate(), j.S3.validate())
 	check(len(j.Targets) > 0, "the job has no target")
 	check(j.Memory == 0 || j.Memory >= minMemory, "memory is %v, but must be at least %v", j.Memory, minMemory)
 	check(0 <= j.Workers && j.Workers <= maxWorkers, "workers is %d, but must be from 1 to %d", j.Workers, maxWorkers)

@@ -78,7 +78,10 @@ type run struct {
 
 func (r *run) open(ctx context.Context) error {
 	r.progress.begin(Opening, 0)
-	if err := r.openInput(ctx); err != nil {
+	if err := r.findInput(ctx); err != nil {
+		return err
+	}
+	if err := r.openInput(ctx, r.listing.Files); err != nil {
 		return err
 	}
 	for _, config := range r.job.Targets {

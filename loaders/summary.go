@@ -1,46 +1,31 @@
 package loaders
 
-import (
-	"time"
-
-	"github.com/doris-etl/doris-etl/loaders/internal/doris"
-	"github.com/doris-etl/doris-etl/loaders/internal/sink"
-)
+import "time"
 
 // Summary says what a run did.
 type Summary struct {
-	Files int `json:"files"`
-	// SkippedFiles counts the empty files and the hidden names in the input folders.
-	SkippedFiles int             `json:"skipped_files"`
-	InputBytes   int64           `json:"input_bytes"`
-	RowsRead     int64           `json:"rows_read"`
-	Targets      []TargetSummary `json:"targets"`
-	Seconds      float64         `json:"seconds"`
+	InputSummary
+	RowsRead int64           `json:"rows_read"`
+	Targets  []TargetSummary `json:"targets"`
+	Seconds  float64         `json:"seconds"`
 }
 
 // TargetSummary says what one target got.
 type TargetSummary struct {
-	Output string `json:"output,omitempty"`
-	Table  string `json:"table,omitempty"`
-	// Via is "stream" or "mysql" for a table.
-	Via     string `json:"via,omitempty"`
+	Output  string `json:"output,omitempty"`
+	Table   string `json:"table,omitempty"`
 	Grouped bool   `json:"grouped"`
 	// Rows and Bytes were written or sent.
 	Rows  int64 `json:"rows"`
 	Bytes int64 `json:"bytes"`
-	// AlreadyLoaded counts the rows that were not sent, because the same job had
-	// loaded them before.
-	AlreadyLoaded int64 `json:"already_loaded_rows,omitempty"`
+	LoadSummary
 	// SkippedIDs counts, by column, the bad ids that were taken as NULL.
 	SkippedIDs   map[string]int64 `json:"skipped_ids,omitempty"`
 	SpilledBytes int64            `json:"spilled_bytes,omitempty"`
 }
 
 func (r *run) summary(elapsed time.Duration) *Summary {
-	s := &Summary{Files: len(r.listing.Files), SkippedFiles: r.listing.Skipped, RowsRead: r.read.Load(), Seconds: elapsed.Seconds()}
-	for _, file := range r.listing.Files {
-		s.InputBytes += file.Size
-	}
+	s := &Summary{InputSummary: r.inputSummary(), RowsRead: r.read.Load(), Seconds: elapsed.Seconds()}
 	for _, t := range r.targets {
 		s.Targets = append(s.Targets, t.summary())
 	}
@@ -49,12 +34,10 @@ func (r *run) summary(elapsed time.Duration) *Summary {
 
 func (t *target) summary() TargetSummary {
 	s := TargetSummary{Output: t.config.Output, Table: t.config.Table, Grouped: t.plan.Grouped(), Rows: t.sequence.Rows()}
-	switch destination := t.sink.(type) {
-	case *sink.File:
-		s.Bytes = destination.Size()
-	case *doris.Sink:
-		report := destination.Report()
-		s.Via, s.Rows, s.Bytes, s.AlreadyLoaded = string(report.Transport), report.Sent.Rows, report.Sent.Bytes, report.Skipped.Rows
+	if file, ok := t.sink.(interface{ Size() int64 }); ok {
+		s.Bytes = file.Size()
+	} else if s.Table != "" {
+		t.summarizeLoad(&s)
 	}
 	if t.aggregation != nil {
 		s.SpilledBytes = t.aggregation.Spilled()

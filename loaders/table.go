@@ -61,3 +61,17 @@ func (r *run) identity(ctx context.Context, t *target) ([]byte, error) {
 	}
 	return digest.Sum(nil), nil
 }
+
+// LoadSummary is what only a table's summary has.
+type LoadSummary struct {
+	// Via is "stream" or "mysql".
+	Via string `json:"via,omitempty"`
+	// AlreadyLoaded counts the rows that were not sent, because the same job had
+	// loaded them before.
+	AlreadyLoaded int64 `json:"already_loaded_rows,omitempty"`
+}
+
+func (t *target) summarizeLoad(s *TargetSummary) {
+	report := t.sink.(*doris.Sink).Report()
+	s.Via, s.Rows, s.Bytes, s.AlreadyLoaded = string(report.Transport), report.Sent.Rows, report.Sent.Bytes, report.Skipped.Rows
+}

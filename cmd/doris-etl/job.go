@@ -11,7 +11,7 @@ import (
 	"github.com/doris-etl/doris-etl/loaders"
 )
 
-const inputHelp = `Each INPUT is a Parquet or ORC file, a folder of them, or a pattern.
+const jobHelp = inputHelp + `
 
 --columns is a list of "name" and "name=expression". If it holds an aggregate, the
 other columns are the keys. Without it, every column passes through.

@@ -2,8 +2,10 @@ package main
 
 import (
 	"errors"
+	"maps"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"testing"
 
@@ -12,8 +14,10 @@ import (
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"doris-etl": main}) }
 
+type commands = map[string]func(ts *testscript.TestScript, neg bool, args []string)
+
 // scriptCommands are what scripts can use besides testscript's own commands.
-var scriptCommands = map[string]func(ts *testscript.TestScript, neg bool, args []string){
+var scriptCommands = commands{
 	"exits":   exits,
 	"parquet": writeParquet,
 	"cut":     cutFile,
@@ -23,7 +27,17 @@ var scriptCommands = map[string]func(ts *testscript.TestScript, neg bool, args [
 // TestScripts runs the command line as a user would. Each file in testdata is a
 // script, followed by the files that it needs.
 func TestScripts(t *testing.T) {
-	testscript.Run(t, testscript.Params{Dir: "testdata", Cmds: scriptCommands, RequireExplicitExec: true})
+	runScripts(t, "testdata", nil)
+}
+
+// runScripts runs the scripts in dir, which can also use the extra commands.
+func runScripts(t *testing.T, dir string, extra commands) {
+	all := maps.Clone(scriptCommands)
+	maps.Copy(all, extra)
+	testscript.Run(t, testscript.Params{Dir: dir, Cmds: all, RequireExplicitExec: true, Setup: func(env *testscript.Env) error {
+		env.Setenv("XDG_STATE_HOME", filepath.Join(env.WorkDir, ".state"))
+		return nil
+	}})
 }
 
 // exits CODE ARG... runs doris-etl, which must end with that exit code.

@@ -18,9 +18,7 @@ func printJSON(w io.Writer, value any) error { return json.NewEncoder(w).Encode(
 
 func printSummary(w io.Writer, s *loaders.Summary) {
 	fmt.Fprintf(w, "Read %s from %s (%s) in %.2f s.\n", counted(s.RowsRead, "row"), counted(int64(s.Files), "file"), size(s.InputBytes), s.Seconds)
-	if s.SkippedFiles > 0 {
-		fmt.Fprintf(w, "Skipped %s.\n", counted(int64(s.SkippedFiles), "hidden or empty file"))
-	}
+	printInput(w, s.InputSummary)
 	for _, t := range s.Targets {
 		printTarget(w, t)
 	}
@@ -37,13 +35,9 @@ func printTarget(w io.Writer, t loaders.TargetSummary) {
 	if t.SpilledBytes > 0 {
 		fmt.Fprintf(w, "Spilled %s to temporary files.\n", size(t.SpilledBytes))
 	}
-	if t.AlreadyLoaded > 0 {
-		fmt.Fprintf(w, "Skipped %s that this job had already loaded (--reload loads them again).\n", counted(t.AlreadyLoaded, unit))
-	}
 	switch rows := counted(t.Rows, unit); {
 	case t.Table != "":
-		via := map[string]string{"stream": "Stream Load", "mysql": "the MySQL protocol"}[t.Via]
-		fmt.Fprintf(w, "Loaded %s (%s) into %s by %s.\n", rows, size(t.Bytes), printable.String(t.Table), via)
+		printLoad(w, t, unit)
 	case t.Output != "":
 		fmt.Fprintf(w, "Wrote %s (%s) to %s.\n", rows, size(t.Bytes), printable.String(t.Output))
 	default:

@@ -95,6 +95,9 @@ func (d *Dataset) Rows() int64 { return d.rows }
 // Parts returns the number of pieces that can be read at the same time.
 func (d *Dataset) Parts() int { return len(d.parts) }
 
+// FileOf returns the file that a part belongs to.
+func (d *Dataset) FileOf(part int) *File { return d.parts[part].member.File }
+
 // Locate returns the part that holds a row, and the row's place in it.
 func (d *Dataset) Locate(row int64) (index int, within int64, ok bool) {
 	for index, p := range d.parts {
