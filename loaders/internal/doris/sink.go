@@ -9,7 +9,6 @@ package doris
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/doris-etl/doris-etl/connector"
 	"github.com/doris-etl/doris-etl/internal/column"
@@ -68,13 +67,12 @@ type Report struct {
 
 // Sink is a [sink.Sink] for one run.
 type Sink struct {
-	ctx      context.Context
-	client   *connector.Client
-	loader   *connector.Loader
-	table    *connector.Table
-	bindings []binding
-	labels   labels
-	reload   bool
+	*encoding
+	ctx    context.Context
+	client *connector.Client
+	table  *connector.Table
+	labels labels
+	reload bool
 
 	spool   spool
 	batches []batch
@@ -108,14 +106,7 @@ func (s *Sink) prepare(target Target) (err error) {
 	if s.table, err = s.client.Describe(s.ctx, target.Table); err != nil {
 		return err
 	}
-	if s.bindings, err = bind(s.table, target); err != nil {
-		return err
-	}
-	names := make([]string, len(s.bindings))
-	for i, b := range s.bindings {
-		names[i] = b.to.Name
-	}
-	if s.loader, err = s.client.NewLoader(s.table, names...); err != nil {
+	if s.encoding, err = preflight(s.ctx, s.client, s.table, target); err != nil {
 		return err
 	}
 	// The table may have been described over MySQL. A wrong HTTP address should
@@ -124,29 +115,6 @@ func (s *Sink) prepare(target Target) (err error) {
 		return err
 	}
 	return nil
-}
-
-// Encoder implements [sink.Sink].
-func (s *Sink) Encoder() sink.Encoder {
-	var buffers buffers
-	return sink.Rows(func(dst []byte, columns []*column.Vector, row int) ([]byte, error) {
-		for i, v := range columns {
-			b := &s.bindings[i]
-			if v.IsNull(row) {
-				if b.notNull {
-					return nil, fmt.Errorf("column %q of %s is NOT NULL, but a row has NULL for it", b.to.Name, s.table.Name)
-				}
-				dst = s.loader.AppendNull(dst, i)
-				continue
-			}
-			value, err := b.convert(&buffers, v, row)
-			if err != nil {
-				return nil, fmt.Errorf("column %q of %s is %s, but %s %w", b.to.Name, s.table.Name, b.to.Type, show(v, row), err)
-			}
-			dst = s.loader.AppendValue(dst, i, value)
-		}
-		return dst, nil
-	})
 }
 
 // Write implements [sink.Sink].
