@@ -14,14 +14,23 @@ import (
 // Target is one result of a job. It goes to a file, to a table in Doris or, with
 // neither, to a table for people to read.
 type Target struct {
+	// Name tells a job's targets apart that load the same table. It may be empty.
+	Name string `mapstructure:"name"`
 	// Columns is a list in the column language. If it is empty, every column of
 	// the input passes through.
 	Columns string `mapstructure:"columns"`
+	// Where keeps only the rows for which this condition holds.
+	Where string `mapstructure:"where"`
 	// Output is a file that ends in .parquet, .csv or .jsonl.
 	Output string `mapstructure:"output"`
 	// Table is a table in Doris, as database.table.
 	Table string `mapstructure:"table"`
-	// Reload loads rows again that the table already has from the same job.
+	// Overwrite replaces a part of the table in place of appending to it: a date,
+	// FROM..TO, names of partitions, or "all".
+	Overwrite string `mapstructure:"overwrite"`
+	// CreateTable makes the table if it is missing.
+	CreateTable bool `mapstructure:"create_table"`
+	// Reload loads files again that the table already has from this target.
 	Reload bool `mapstructure:"reload"`
 }
 
