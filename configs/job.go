@@ -18,6 +18,9 @@ type Job struct {
 	Doris   Doris    `mapstructure:"doris"`
 	S3      S3       `mapstructure:"s3"`
 
+	// Where is a condition in the column language. Only the rows in which it is
+	// true reach the targets.
+	Where string `mapstructure:"where"`
 	// Timezone is the IANA name of the zone in which instants become dates and
 	// times. The default is UTC.
 	Timezone string `mapstructure:"timezone"`

@@ -28,7 +28,11 @@ func (r *run) newTarget(config configs.Target) (t *target, err error) {
 			return nil, configs.Invalid(err)
 		}
 	}
-	if t.plan, err = columns.Plan(r.dataset.Column, expr.Options{SkipBadIDs: r.job.SkipBadIDs}); err != nil {
+	options, err := r.language()
+	if err != nil {
+		return nil, err
+	}
+	if t.plan, err = columns.Plan(r.dataset.Column, options); err != nil {
 		return nil, configs.Invalid(err)
 	}
 	if t.plan.Grouped() {
@@ -38,6 +42,16 @@ func (r *run) newTarget(config configs.Target) (t *target, err error) {
 		})
 	}
 	return t, nil
+}
+
+// language returns the settings under which a target's expressions are evaluated.
+func (r *run) language() (options expr.Options, err error) {
+	options.SkipBadIDs = r.job.SkipBadIDs
+	if options.Zone, err = r.job.Zone(); err != nil {
+		return options, err
+	}
+	options.Where, err = expr.ParseFilter(r.job.Where)
+	return options, configs.Invalid(err)
 }
 
 // feed takes one worker's share of the input to a target: into its aggregation

@@ -11,7 +11,10 @@ type Evaluator func(in *column.Batch, emit func(*column.Batch) error) error
 func (p *Plan) OnRows() Evaluator {
 	evaluator := newEvaluator(p.rows)
 	if p.explode != nil {
-		return p.explode.before(evaluator, p.rows)
+		evaluator = p.explode.before(evaluator, p.rows)
+	}
+	for _, test := range p.filter {
+		evaluator = filtered(test, evaluator)
 	}
 	return evaluator
 }

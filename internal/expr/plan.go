@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/doris-etl/doris-etl/internal/column"
 	"github.com/doris-etl/doris-etl/internal/suggest"
@@ -16,6 +17,10 @@ type Schema func(path []string) (index int, field column.Field, err error)
 
 // Options are the settings of a job that change what expressions give.
 type Options struct {
+	// Where, if it is not nil, leaves out the rows in which it is not true.
+	Where *Filter
+	// Zone is where from_unixtime tells the time. The default is UTC.
+	Zone *time.Location
 	// SkipBadIDs takes an id that to_bitmap cannot hold as NULL, and counts it.
 	SkipBadIDs bool
 }
@@ -32,6 +37,7 @@ type Plan struct {
 	rows    []*node // on input rows: the outputs or, if grouped, the keys and the aggregates' arguments
 	groups  []*node // on the keys and the aggregates: the outputs
 	explode *explosion
+	filter  []*node
 }
 
 // Output is a column of the result.
@@ -69,6 +75,11 @@ func (c *Columns) Plan(schema Schema, options Options) (*Plan, error) {
 		b.plan.Outputs = append(b.plan.Outputs, Output{Name: it.name, Aggregated: holdsAggregate(it.value), skipped: new(atomic.Int64)})
 	}
 	b.plan.Canonical = canonical.String()
+	if options.Where != nil {
+		if err := b.filter(options.Where); err != nil {
+			return nil, err
+		}
+	}
 	b.grouped = slices.ContainsFunc(b.plan.Outputs, func(o Output) bool { return o.Aggregated })
 	// Keys first: they come first in a batch, and the other columns may use them.
 	nodes := make([]*node, len(c.items))
