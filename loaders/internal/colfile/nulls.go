@@ -25,7 +25,7 @@ func spread[T any](dst, values []T, nulls []bool, filler T) []T {
 	i := 0
 	for next := 0; next < len(values); i++ {
 		choice := [2]T{values[next], filler}
-		null := OneIf(nulls[i])
+		null := int(column.BoolWord(nulls[i]))
 		dst[i] = choice[null&1]
 		next += 1 - null
 	}
@@ -33,12 +33,4 @@ func spread[T any](dst, values []T, nulls []bool, filler T) []T {
 		dst[i] = filler
 	}
 	return dst
-}
-
-// OneIf compiles to a flag move, not a branch.
-func OneIf(b bool) int {
-	if b {
-		return 1
-	}
-	return 0
 }

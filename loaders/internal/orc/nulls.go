@@ -50,7 +50,7 @@ func (p presence) decodeNulls(nulls []bool) error {
 func countValues(nulls []bool) int {
 	n := 0
 	for _, null := range nulls {
-		n += colfile.OneIf(!null)
+		n += int(column.BoolWord(!null))
 	}
 	return n
 }
@@ -79,7 +79,7 @@ func (r nullableReader) fit(n int) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	for ; count > fit; count -= colfile.OneIf(!nulls[n]) {
+	for ; count > fit; count -= int(column.BoolWord(!nulls[n])) {
 		n--
 	}
 	return n, nil
@@ -111,7 +111,7 @@ func (r nullableReader) read(v *column.Vector, n int) error {
 func spreadLists(dst, dense *column.Vector, nulls []bool) {
 	ends := dense.Ends[:len(nulls)]
 	row := len(nulls)
-	for last := len(dense.Ends) - 1; last >= 0; last -= colfile.OneIf(!nulls[row]) {
+	for last := len(dense.Ends) - 1; last >= 0; last -= int(column.BoolWord(!nulls[row])) {
 		row--
 		ends[row] = ends[last] // a NULL list ends where the list before it does
 	}

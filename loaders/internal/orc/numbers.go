@@ -7,7 +7,6 @@ import (
 
 	"github.com/doris-etl/doris-etl/internal/column"
 	"github.com/doris-etl/doris-etl/loaders/internal/calendar"
-	"github.com/doris-etl/doris-etl/loaders/internal/colfile"
 	"github.com/doris-etl/doris-etl/simd"
 )
 
@@ -25,7 +24,7 @@ func (r boolReader) read(v *column.Vector, n int) error {
 	values, err := r.values.take(n)
 	v.Words = column.Resize(v.Words, len(values))
 	for i, value := range values {
-		v.Words[i] = int64(colfile.OneIf(value))
+		v.Words[i] = column.BoolWord(value)
 	}
 	return err
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/doris-etl/doris-etl/intcodec"
 	"github.com/doris-etl/doris-etl/internal/column"
+	"github.com/doris-etl/doris-etl/loaders/internal/colfile"
 )
 
 // A data page has an entry for each value, NULL and empty list, in three parts:
@@ -36,8 +37,9 @@ type chunkReader struct {
 	dictionary dictionary
 	values     valueDecoder
 
-	piece      column.Vector // a view of one of the others
+	piece      column.Vector // a view of denseCodes
 	denseCodes []uint32
+	nulls      []bool
 	converted  column.Vector
 	withNulls  column.Vector
 }
@@ -53,7 +55,7 @@ func (r *chunkReader) reset(f *File, l *leaf, group *rowGroup) error {
 		return fmt.Errorf("it has %d values for %d rows", c.Meta.Entries, group.Rows)
 	}
 	r.leaf, r.unopened, r.left, r.dictionary.vector = l, c.Meta.Entries, 0, nil
-	r.repetitions.highest, r.definitions.highest = uint32(oneIf(l.List)), l.valueLevel
+	r.repetitions.highest, r.definitions.highest = uint32(column.BoolWord(l.List)), l.valueLevel
 	return r.pages.reset(f, &c.Meta)
 }
 
@@ -184,26 +186,18 @@ func (r *chunkReader) readRows(n int) (*column.Vector, error) {
 
 // readNullable returns a piece with a value or a NULL for each definition level.
 func (r *chunkReader) readNullable(levels []uint32) (*column.Vector, error) {
-	out := &r.withNulls
-	out.Nulls = column.Resize(out.Nulls, len(levels))
-	values := markNulls(out.Nulls, levels, r.leaf.valueLevel)
+	r.nulls = column.Resize(r.nulls, len(levels))
+	values := markNulls(r.nulls, levels, r.leaf.valueLevel)
 	dense, err := r.readValues(values)
 	if err != nil || values == len(levels) {
 		return dense, err
 	}
-	switch t := r.leaf.Type; {
-	case r.coded:
+	if r.coded {
 		r.dictionary.admitNull()
-		out.Codes = spread(out.Codes, dense.Codes, out.Nulls, uint32(r.dictionary.size))
-		r.piece = column.Vector{Type: t, Dict: r.dictionary.vector, Codes: out.Codes}
-	case t.IsBytes():
-		out.Spans = spread(out.Spans, dense.Spans, out.Nulls, column.Span{})
-		r.piece = column.Vector{Type: t, Data: dense.Data, Spans: out.Spans, Nulls: out.Nulls}
-	default:
-		out.Words = spread(out.Words, dense.Words, out.Nulls, 0)
-		r.piece = column.Vector{Type: t, Words: out.Words, Nulls: out.Nulls}
+		dense.Dict = r.dictionary.vector
 	}
-	return &r.piece, nil
+	colfile.Spread(&r.withNulls, dense, r.nulls)
+	return &r.withNulls, nil
 }
 
 // readValues returns a piece of n values.

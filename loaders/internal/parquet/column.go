@@ -135,7 +135,7 @@ func (c *columnReader) addLists(entries int) error {
 	nulls := slices.Grow(c.lists.Nulls, entries)[:rows+entries]
 	elements, stray := 0, 0
 	for i, level := range levels {
-		continues, isElement := int(repetitions[i]), oneIf(level >= elementLevel)
+		continues, isElement := int(repetitions[i]), int(column.BoolWord(level >= elementLevel))
 		levels[elements] = level
 		elements += isElement
 		stray |= continues &^ isElement

@@ -21,6 +21,7 @@ import (
 	"slices"
 
 	"github.com/doris-etl/doris-etl/internal/column"
+	"github.com/doris-etl/doris-etl/loaders/internal/colfile"
 )
 
 const (
@@ -65,7 +66,7 @@ func (f *File) Parts() []int64 { return f.parts }
 
 func readFooter(r io.ReaderAt, size int64) ([]byte, error) {
 	tail := make([]byte, min(max(size, 0), tailSize))
-	if err := readAt(r, tail, size-int64(len(tail))); err != nil {
+	if err := colfile.ReadAt(r, tail, size-int64(len(tail))); err != nil {
 		return nil, err
 	}
 	switch {
@@ -85,30 +86,15 @@ func readFooter(r io.ReaderAt, size int64) ([]byte, error) {
 	encoded := make([]byte, length)
 	missing := max(len(encoded)-len(tail), 0)
 	copy(encoded[missing:], tail[max(len(tail)-len(encoded), 0):])
-	return encoded, readAt(r, encoded[:missing], size-int64(trailerSize)-length)
+	return encoded, colfile.ReadAt(r, encoded[:missing], size-int64(trailerSize)-length)
 }
 
 func whyNoFooter(r io.ReaderAt) error {
 	var head [len(magic)]byte
-	if readAt(r, head[:], 0) == nil && string(head[:]) == magic {
+	if colfile.ReadAt(r, head[:], 0) == nil && string(head[:]) == magic {
 		return errors.New("the Parquet file has no footer: it is cut short or still being written")
 	}
 	return errors.New("not a Parquet file: it neither starts nor ends with " + magic)
-}
-
-// readAt fills dst.
-func readAt(r io.ReaderAt, dst []byte, offset int64) error {
-	if len(dst) == 0 {
-		return nil
-	}
-	n, err := r.ReadAt(dst, offset)
-	switch {
-	case n == len(dst):
-		return nil
-	case err == nil || errors.Is(err, io.EOF):
-		return fmt.Errorf("the file is cut short at byte %d", offset+int64(n))
-	}
-	return err
 }
 
 func (f *File) parseFooter(encoded []byte) (err error) {

@@ -86,32 +86,7 @@ func markNulls(nulls []bool, levels []uint32, valueLevel uint32) (values int) {
 	nulls = nulls[:len(levels)]
 	for i, level := range levels {
 		nulls[i] = level < valueLevel
-		values += oneIf(level >= valueLevel)
+		values += int(column.BoolWord(level >= valueLevel))
 	}
 	return values
-}
-
-// spread returns values, in the memory of dst, with filler put in at each NULL.
-// It does not branch on nulls, which are often unpredictable.
-func spread[T any](dst, values []T, nulls []bool, filler T) []T {
-	dst = column.Resize(dst, len(nulls))
-	i := 0
-	for next := 0; next < len(values); i++ {
-		choice := [2]T{values[next], filler}
-		null := oneIf(nulls[i])
-		dst[i] = choice[null&1]
-		next += 1 - null
-	}
-	for ; i < len(dst); i++ {
-		dst[i] = filler
-	}
-	return dst
-}
-
-// oneIf compiles to a flag move, not a branch.
-func oneIf(b bool) int {
-	if b {
-		return 1
-	}
-	return 0
 }

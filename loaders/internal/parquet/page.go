@@ -9,6 +9,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/doris-etl/doris-etl/internal/column"
+	"github.com/doris-etl/doris-etl/loaders/internal/colfile"
 	"github.com/doris-etl/doris-etl/loaders/internal/decompress"
 )
 
@@ -136,7 +137,7 @@ func (p *pageReader) need(n int) error {
 	copy(p.window, p.unread)
 	p.unread = p.window
 	p.offset += size
-	return readAt(p.source, p.window[kept:], p.offset-size)
+	return colfile.ReadAt(p.source, p.window[kept:], p.offset-size)
 }
 
 // body decompresses the page, less its first skip bytes, which are not compressed.
