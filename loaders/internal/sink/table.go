@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/doris-etl/doris-etl/internal/column"
@@ -169,8 +170,10 @@ func (t *Table) cells(columns []*column.Vector, row int) []string {
 			cells[i] = fmt.Sprintf("hll(%d)", v.Bits()[row])
 		case v.Type.IsText():
 			cells[i] = printable.String(string(v.Bytes(row)))
+		case kind == column.Bool:
+			cells[i] = strconv.FormatBool(v.Words[row] != 0)
 		default:
-			cells[i] = string(appendPlain(nil, v, row))
+			cells[i] = string(v.AppendText(nil, row))
 		}
 	}
 	return cells
