@@ -1,6 +1,10 @@
 package dorisformat
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+
+	"github.com/doris-etl/doris-etl/internal/slab"
+)
 
 // Every integer in a value is little-endian.
 var le = binary.LittleEndian
@@ -8,7 +12,7 @@ var le = binary.LittleEndian
 // resize gives s the length n. The elements that it gains may hold anything.
 func resize[T any](s []T, n int) []T {
 	if n > cap(s) {
-		s = append(s[:cap(s)], make([]T, n-cap(s))...)
+		s = slab.Grow(s[:cap(s)], n-cap(s))
 	}
 	return s[:n]
 }

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/doris-etl/doris-etl/internal/slab"
 	"github.com/doris-etl/doris-etl/simd"
 )
 
@@ -44,7 +45,7 @@ func (b *BitmapBuilder) Reset() {
 func (b *BitmapBuilder) Add32(ids []uint32) {
 	for len(ids) > 0 {
 		n := min(len(ids), b.narrow.room())
-		b.narrow.ids, ids = append(b.narrow.ids, ids[:n]...), ids[n:]
+		b.narrow.ids, ids = append(slab.Grow(b.narrow.ids, n), ids[:n]...), ids[n:]
 		b.narrow.tend(&b.window, addedLimit)
 	}
 }
@@ -55,7 +56,7 @@ func (b *BitmapBuilder) Add(ids []uint64) {
 		chunk := ids[:min(len(ids), drainStep)]
 		ids = ids[len(chunk):]
 		if !b.addIfNarrow(chunk) {
-			b.wide.ids = append(b.wide.ids, chunk...)
+			b.wide.ids = append(slab.Grow(b.wide.ids, len(chunk)), chunk...)
 			b.wide.tend(&b.window, addedLimit)
 		}
 	}
@@ -191,10 +192,21 @@ func (b *BitmapBuilder) AppendTo(dst []byte) []byte {
 	if value, ok := appendSmall(dst, b.narrow.ids); ok {
 		return value
 	}
-	b.begin(dst)
+	b.begin(slab.Grow(dst, sizeBound(b.wide.ids)))
 	b.window.writeTo(&b.writer)
 	b.writePiles()
 	return b.finish()
+}
+
+// sizeBound returns the most bytes that distinct ascending ids can take, so that
+// a large value is not moved as it grows.
+func sizeBound(ids []uint64) int {
+	if len(ids) == 0 {
+		return 0
+	}
+	n, first, last := uint64(len(ids)), ids[0], ids[len(ids)-1]
+	buckets, containers := min(n, last>>32-first>>32+1), min(n, last>>16-first>>16+1)
+	return int(12*buckets+9*containers+2*n) + simd.BucketRoom
 }
 
 // Count returns the number of members.

@@ -97,9 +97,8 @@ func (h *HLL) makeDense() {
 	}
 	if h.registers == nil {
 		h.registers = new(registers)
-	} else {
-		clear(h.registers[:])
 	}
+	clear(h.registers[:]) // new ones too: a page that is read before it is written faults twice
 	h.dense = true
 	h.AddHashes(h.hashes)
 	h.hashes = h.hashes[:0]

@@ -141,6 +141,38 @@ func putSmallBuckets32AVX512(dst []byte, sorted []uint32) (done, buckets, size i
 //go:noescape
 func putSmallBuckets64AVX512(dst []byte, sorted []uint64) (done, buckets, size int)
 
+func dealNarrowVector(lists [][]uint32, to []uint32, values []uint64) (done int) {
+	switch {
+	case active == AVX512:
+		return dealNarrowAVX512(lists, to, values)
+	case active == AVX2:
+		return dealNarrowAVX2(lists, to, values)
+	}
+	return
+}
+
+//go:noescape
+func dealNarrowAVX512(lists [][]uint32, to []uint32, values []uint64) (done int)
+
+//go:noescape
+func dealNarrowAVX2(lists [][]uint32, to []uint32, values []uint64) (done int)
+
+func dealWideVector(lists [][]uint64, to []uint32, values []uint64) (done int) {
+	switch {
+	case active == AVX512:
+		return dealWideAVX512(lists, to, values)
+	case active == AVX2:
+		return dealWideAVX2(lists, to, values)
+	}
+	return
+}
+
+//go:noescape
+func dealWideAVX512(lists [][]uint64, to []uint32, values []uint64) (done int)
+
+//go:noescape
+func dealWideAVX2(lists [][]uint64, to []uint32, values []uint64) (done int)
+
 func prefixSumVector[T lane](values []T, prev T) (done int) {
 	switch {
 	case unsafe.Sizeof(T(0)) == 4 && active == AVX512:

@@ -71,6 +71,14 @@ func putSmallBucketsVector[T lane](dst []byte, sorted []T) (done, buckets, size 
 	return
 }
 
+func dealNarrowVector(lists [][]uint32, to []uint32, values []uint64) (done int) {
+	return
+}
+
+func dealWideVector(lists [][]uint64, to []uint32, values []uint64) (done int) {
+	return
+}
+
 func prefixSumVector[T lane](values []T, prev T) (done int) {
 	switch {
 	case unsafe.Sizeof(T(0)) == 4 && active == NEON:

@@ -13,7 +13,7 @@ type Arena struct {
 func NewArena(budget *Budget) *Arena { return &Arena{budget: budget} }
 
 // Alloc returns an empty slice with room for n values, which must fit a block.
-func Alloc[T uint32 | uint64](a *Arena, n int) []T {
+func Alloc[T byte | uint32 | uint64](a *Arena, n int) []T {
 	const align = 8
 	size := (n*int(unsafe.Sizeof(T(0))) + align - 1) &^ (align - 1)
 	if len(a.rest) < size {

@@ -6,6 +6,8 @@ package memory
 import (
 	"sync"
 	"sync/atomic"
+
+	"github.com/doris-etl/doris-etl/internal/slab"
 )
 
 // BlockSize is the size of the buffers that a budget hands out.
@@ -54,9 +56,8 @@ func (b *Budget) Take() []byte {
 	}
 	if len(b.region) == 0 {
 		size := max(min(3*b.total, largestRegion, b.limit/16)/firstRegion, 1) * firstRegion
-		b.region = make([]byte, size)
+		b.region = slab.Make[byte](int(size))[:size]
 		b.total += size
-		preferHugePages(b.region)
 	}
 	block := b.region[:0:BlockSize]
 	b.region = b.region[BlockSize:]

@@ -2,12 +2,12 @@ package group
 
 import (
 	"errors"
-	"slices"
 	"unsafe"
 
 	"github.com/doris-etl/doris-etl/internal/column"
 	"github.com/doris-etl/doris-etl/internal/expr"
 	"github.com/doris-etl/doris-etl/internal/memory"
+	"github.com/doris-etl/doris-etl/internal/slab"
 )
 
 // accumulator keeps one aggregate's state for every group of a table. Its
@@ -46,20 +46,18 @@ func newAccumulator(aggregate expr.Aggregate, arena *memory.Arena) accumulator {
 		}
 		return newWordExtremes(arg, aggregate.Func == expr.Max)
 	case expr.BitmapUnion:
-		return newBitmaps(arena)
+		return newUnions(new(bitmapSketch), arena)
 	case expr.BitmapIntersect:
 		return newIntersections()
 	case expr.HLLUnion:
-		return newHLLs(arena)
+		return newUnions(new(hllSketch), arena)
 	}
 	panic("unknown aggregate")
 }
 
-// extend adds zero values to s until it has n, doubling its memory when it must.
+// extend adds zero values to s until it has n.
 func extend[T any](s []T, n int) []T {
-	if n > cap(s) {
-		s = slices.Grow(s, max(n, 2*cap(s))-len(s))
-	}
+	s = slab.Grow(s, n-len(s))
 	clear(s[len(s):n])
 	return s[:n]
 }

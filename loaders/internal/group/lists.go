@@ -3,154 +3,133 @@ package group
 import (
 	"iter"
 	"math/bits"
+	"unsafe"
 
 	"github.com/doris-etl/doris-etl/internal/memory"
 )
 
-// lists is a list of numbers for each group. Appending to one and building the
-// sketch later costs far less than updating the sketch row by row.
-//
-// A list is a chain of chunks from an arena. They grow with the list, so that
-// short lists waste little and long ones seldom leave the fast path.
-type lists[T uint32 | uint64] struct {
-	arena *memory.Arena
-	// drain is called when a list has filled its chunks and holds so many values.
-	// If it takes them and returns true, the list starts again in the same chunks.
-	drain func(group uint32, values int) bool
-
-	tails  [][]T // the chunk being filled: all that the fast path touches
-	chains []chain
-	chunks []chunk[T]
+// lists is a list of values for each group, in chunks from an arena. Each chunk of
+// a list is twice as long as the one before, up to a limit, so that short lists
+// waste little and long ones seldom leave the fast path.
+type lists[T byte | uint32 | uint64] struct {
+	arena  *memory.Arena
+	tails  [][]T   // the chunk being filled: all that a short list has
+	chains []chain // the full chunks before it
+	links  []link[T]
+	free   [chunkSizes]uint32 // chains of unused chunks, by size
 }
 
-// chain refers to chunks by their index plus one.
+// chain, link and free refer to links by their index plus one.
 type chain struct {
 	first, last uint32
-	full        int // values in the chunks before the last
+	values      int
 }
 
-type chunk[T any] struct {
-	values []T
-	next   uint32
+type link[T any] struct {
+	chunk []T
+	next  uint32
 }
 
 const (
-	shortestChunk = 16
-	longestChunk  = 512
+	shortestChunk = 64 // bytes
+	chunkSizes    = 6
 )
 
-func (l *lists[T]) size() int64 { return sizeOf(l.tails) + sizeOf(l.chains) + sizeOf(l.chunks) }
+func (l *lists[T]) size() int64 { return sizeOf(l.tails) + sizeOf(l.chains) + sizeOf(l.links) }
 
-func (l *lists[T]) reset() { l.tails, l.chains, l.chunks = l.tails[:0], l.chains[:0], l.chunks[:0] }
+func (l *lists[T]) reset() {
+	*l = lists[T]{arena: l.arena, tails: l.tails[:0], chains: l.chains[:0], links: l.links[:0]}
+}
 
-// push appends values[i], cut to the size of T, to the list of groups[i]. All
-// groups are below limit.
-func (l *lists[T]) push(groups []uint32, values []uint64, limit int) {
-	l.grow(limit)
-	for i := 0; i < len(groups); {
-		if i += pushWhileRoom(l.tails, groups[i:], values[i:]); i < len(groups) {
-			l.advance(groups[i])
-		}
+func (l *lists[T]) shortest() int { return shortestChunk / int(unsafe.Sizeof(T(0))) }
+
+// grow adds empty lists until there are so many. It is called before values are
+// added, not with every new group, since many tables use only some of their lists.
+func (l *lists[T]) grow(groups int) {
+	had := len(l.tails)
+	l.tails = extend(l.tails, groups)
+	for i := had; i < groups; i++ {
+		l.tails[i] = memory.Alloc[T](l.arena, l.shortest())
 	}
 }
 
-// pushAll appends values to one list.
-func (l *lists[T]) pushAll(group uint32, values []uint64, limit int) {
-	l.grow(limit)
+// chain returns a list's full chunks.
+func (l *lists[T]) chain(group uint32) chain {
+	if cap(l.tails[group]) == l.shortest() {
+		return chain{}
+	}
+	return l.chains[group]
+}
+
+// bytes returns the size of a list's values.
+func (l *lists[T]) bytes(group uint32) int {
+	if int(group) >= len(l.tails) {
+		return 0
+	}
+	return (l.chain(group).values + len(l.tails[group])) * int(unsafe.Sizeof(T(0)))
+}
+
+// append adds values to one list.
+func (l *lists[T]) append(group uint32, values []T) {
 	for tail := &l.tails[group]; len(values) > 0; {
 		if len(*tail) == cap(*tail) {
 			l.advance(group)
 		}
-		n := min(len(values), cap(*tail)-len(*tail))
-		*tail = (*tail)[:len(*tail)+n]
-		room := (*tail)[len(*tail)-n:]
-		for i, value := range values[:n] {
-			room[i] = T(value)
-		}
-		values = values[n:]
+		n := copy((*tail)[len(*tail):cap(*tail)], values)
+		*tail, values = (*tail)[:len(*tail)+n], values[n:]
 	}
 }
 
-// grow waits for the first value, since many tables use only some of their lists.
-func (l *lists[T]) grow(groups int) {
-	l.tails, l.chains = extend(l.tails, groups), extend(l.chains, groups)
-}
-
-// pushWhileRoom makes no calls, so that its variables stay in registers.
-func pushWhileRoom[T uint32 | uint64](tails [][]T, groups []uint32, values []uint64) int {
-	values = values[:len(groups)]
-	for i, group := range groups {
-		tail := &tails[group]
-		n := len(*tail)
-		if n >= cap(*tail) {
-			return i
-		}
-		*tail = (*tail)[:n+1]
-		(*tail)[n] = T(values[i])
-	}
-	return len(groups)
-}
-
-// advance gives a list an empty tail.
+// advance replaces a list's full tail by an empty one.
 func (l *lists[T]) advance(group uint32) {
-	c := &l.chains[group]
-	values := c.full + len(l.tails[group])
-	switch {
-	case c.first == 0:
-		c.first = l.newChunk(0)
-		c.last = c.first
-	case values >= longestChunk && l.drain(group, values):
-		c.last, values = c.first, 0
-	default:
-		if l.chunks[c.last-1].next == 0 {
-			next := l.newChunk(values)
-			l.chunks[c.last-1].next = next
-		}
-		c.last = l.chunks[c.last-1].next
+	full := l.tails[group]
+	size := min(l.sizeOf(full)+1, chunkSizes-1)
+	at := l.free[size]
+	if at == 0 {
+		l.links = extend(l.links, len(l.links)+1)
+		at, l.tails[group] = uint32(len(l.links)), memory.Alloc[T](l.arena, l.shortest()<<size)
+	} else {
+		l.free[size], l.tails[group] = l.links[at-1].next, l.links[at-1].chunk[:0]
 	}
-	c.full, l.tails[group] = values, l.chunks[c.last-1].values[:0]
+	l.links[at-1] = link[T]{chunk: full}
+	l.chains = extend(l.chains, len(l.tails))
+	c := &l.chains[group]
+	if c.first == 0 {
+		c.first = at
+	} else {
+		l.links[c.last-1].next = at
+	}
+	c.last, c.values = at, c.values+len(full)
 }
 
-func (l *lists[T]) newChunk(before int) uint32 {
-	size := min(max(1<<bits.Len(uint(before))/2, shortestChunk), longestChunk)
-	l.chunks = extend(l.chunks, len(l.chunks)+1)
-	l.chunks[len(l.chunks)-1].values = memory.Alloc[T](l.arena, size)[:size]
-	return uint32(len(l.chunks))
+func (l *lists[T]) sizeOf(chunk []T) int { return bits.TrailingZeros(uint(cap(chunk) / l.shortest())) }
+
+// clear empties a list, and leaves its full chunks to others.
+func (l *lists[T]) clear(group uint32) {
+	if l.bytes(group) == 0 {
+		return
+	}
+	for at := l.chain(group).first; at != 0; l.chains[group] = (chain{}) {
+		link := &l.links[at-1]
+		free := &l.free[l.sizeOf(link.chunk)]
+		at, link.next, *free = link.next, *free, at
+	}
+	l.tails[group] = l.tails[group][:0]
 }
 
-// of yields a group's values, a chunk at a time.
+// of yields a list's values in order, a chunk at a time.
 func (l *lists[T]) of(group uint32) iter.Seq[[]T] {
 	return func(yield func([]T) bool) {
-		if int(group) >= len(l.chains) || l.chains[group].first == 0 {
+		if int(group) >= len(l.tails) {
 			return
 		}
-		c := l.chains[group]
-		for at := c.first; at != c.last; at = l.chunks[at-1].next {
-			if !yield(l.chunks[at-1].values) {
+		for at := l.chain(group).first; at != 0; at = l.links[at-1].next {
+			if !yield(l.links[at-1].chunk) {
 				return
 			}
 		}
-		yield(l.tails[group])
-	}
-}
-
-// present drops the rows that are NULL.
-type present struct {
-	groups []uint32
-	values []uint64
-}
-
-func (p *present) rows(groups []uint32, values []uint64, nulls []bool) ([]uint32, []uint64) {
-	if len(nulls) == 0 {
-		return groups, values
-	}
-	p.groups, p.values = append(p.groups[:0], groups...), append(p.values[:0], values...)
-	n := 0
-	for i, null := range nulls {
-		p.groups[n], p.values[n] = groups[i], values[i]
-		if !null {
-			n++
+		if tail := l.tails[group]; len(tail) > 0 {
+			yield(tail)
 		}
 	}
-	return p.groups[:n], p.values[:n]
 }

@@ -1,11 +1,16 @@
 package sink
 
 import (
+	"context"
+	"encoding/binary"
 	"io"
+	"runtime"
 
-	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	meta "github.com/parquet-go/parquet-go/format"
 
 	"github.com/doris-etl/doris-etl/internal/column"
+	"github.com/doris-etl/doris-etl/internal/parallel"
 )
 
 // Pages and row groups are cut by counting the rows and their bytes, so that the
@@ -17,99 +22,98 @@ const (
 	rowGroupBytes = 16 << 20
 )
 
+const parquetMagic = "PAR1"
+
+// parquetFormat takes the schema, the headers and the footer from parquet-go, and
+// fills the pages itself, because that library's writer goes value by value.
 type parquetFormat struct {
-	writer         *parquet.Writer
+	w      io.Writer
+	offset int64
+	err    error
+
+	footer         meta.FileMetaData
+	chunks         []*parquetChunk
 	page, rowGroup tally
-	values         []parquet.Value
 }
 
 type tally struct{ rows, bytes int }
 
 func newParquet(w io.Writer, columns []Column) format {
-	const never = 1<<31 - 1
-	return &parquetFormat{writer: parquet.NewWriter(w,
-		parquetSchema(columns),
-		parquet.KeyValueMetadata(column.SketchesProperty, sketchesProperty(columns)),
-		parquet.DefaultEncoding(&parquet.Plain),
-		parquet.DataPageVersion(2),
-		parquet.DataPageStatistics(false),
-		parquet.PageBufferSize(never),
-		parquet.ColumnPageBuffers(parquet.NewChunkBufferPool(256<<10)),
-	)}
+	p := &parquetFormat{w: w, footer: parquetFooter(columns)}
+	for _, c := range columns {
+		p.chunks = append(p.chunks, newParquetChunk(c))
+	}
+	p.write([]byte(parquetMagic))
+	return p
 }
 
 func (p *parquetFormat) Encoder() Encoder { return Unchanged }
 
 func (p *parquetFormat) Write(b *column.Batch) error {
-	for start := 0; start < b.Rows; {
-		end := start
-		for ; end < b.Rows && !p.pageIsFull(); end++ {
-			p.page.rows++
-			p.page.bytes += b.RowBytes(end)
+	for start := 0; start < b.Rows && p.err == nil; {
+		end, bytes := reach(b, start, min(b.Rows, start+pageRows-p.page.rows), pageBytes-p.page.bytes)
+		p.page = tally{p.page.rows + end - start, p.page.bytes + bytes}
+		endsRowGroup := p.page.bytes >= pageBytes && p.rowGroup.bytes+p.page.bytes >= rowGroupBytes
+		for i, chunk := range p.chunks {
+			chunk.add(b.Columns[i], start, end, endsRowGroup)
 		}
-		for i, writer := range p.writer.ColumnWriters() {
-			p.values = appendParquetValues(p.values[:0], b.Columns[i], start, end, i)
-			if _, err := writer.WriteRowValues(p.values); err != nil {
-				return err
-			}
+		if p.page.rows == pageRows || p.page.bytes >= pageBytes {
+			p.endPage()
 		}
-		if p.pageIsFull() {
-			if err := p.endPage(); err != nil {
-				return err
-			}
+		if p.rowGroup.rows >= rowGroupRows || p.rowGroup.bytes >= rowGroupBytes {
+			p.endRowGroup()
 		}
 		start = end
 	}
-	return nil
+	return p.err
 }
 
-func (p *parquetFormat) pageIsFull() bool {
-	return p.page.rows >= pageRows || p.page.bytes >= pageBytes
-}
-
-func (p *parquetFormat) endPage() error {
+func (p *parquetFormat) endPage() {
+	for _, chunk := range p.chunks {
+		chunk.endPage(p.page.rows)
+	}
 	p.rowGroup, p.page = tally{p.rowGroup.rows + p.page.rows, p.rowGroup.bytes + p.page.bytes}, tally{}
-	if p.rowGroup.rows >= rowGroupRows || p.rowGroup.bytes >= rowGroupBytes {
-		p.rowGroup = tally{}
-		return p.writer.Flush()
-	}
-	for _, writer := range p.writer.ColumnWriters() {
-		if err := writer.Flush(); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
-func (p *parquetFormat) end() error { return p.writer.Close() }
-
-func appendParquetValues(dst []parquet.Value, v *column.Vector, start, end, index int) []parquet.Value {
-	physical, millis := parquetLeaf(v.Type).Type().Kind(), inMillis(v.Type)
-	for row := start; row < end; row++ {
-		var value parquet.Value
-		if v.IsNull(row) {
-			dst = append(dst, value.Level(0, 0, index))
-			continue
-		}
-		switch physical {
-		case parquet.Boolean:
-			value = parquet.BooleanValue(v.Words[row] != 0)
-		case parquet.Int32:
-			value = parquet.Int32Value(int32(v.Words[row]))
-		case parquet.Int64:
-			if value = parquet.Int64Value(v.Words[row]); millis {
-				value = parquet.Int64Value(v.Words[row] / 1000)
-			}
-		case parquet.Float:
-			value = parquet.FloatValue(float32(v.Float(row)))
-		case parquet.Double:
-			value = parquet.DoubleValue(v.Float(row))
-		case parquet.FixedLenByteArray:
-			value = parquet.FixedLenByteArrayValue(v.Bytes(row))
-		default:
-			value = parquet.ByteArrayValue(v.Bytes(row))
-		}
-		dst = append(dst, value.Level(0, 1, index))
+func (p *parquetFormat) endRowGroup() {
+	pages := len(p.chunks[0].pages)
+	p.fail(parallel.Each(context.Background(), pages*len(p.chunks), runtime.GOMAXPROCS(0), func(i int) error {
+		return p.chunks[i/pages].seal(i % pages)
+	}))
+	group := meta.RowGroup{NumRows: int64(p.rowGroup.rows), FileOffset: p.offset, Ordinal: int16(len(p.footer.RowGroups))}
+	for _, chunk := range p.chunks {
+		metadata := chunk.flush(p.offset, p.write)
+		group.Columns = append(group.Columns, meta.ColumnChunk{MetaData: metadata})
+		group.TotalByteSize += metadata.TotalUncompressedSize
 	}
-	return dst
+	group.TotalCompressedSize = p.offset - group.FileOffset
+	p.footer.RowGroups = append(p.footer.RowGroups, group)
+	p.footer.NumRows += group.NumRows
+	p.rowGroup = tally{}
+}
+
+func (p *parquetFormat) end() error {
+	if p.page.rows > 0 {
+		p.endPage()
+	}
+	if p.rowGroup.rows > 0 {
+		p.endRowGroup()
+	}
+	footer, err := thrift.Marshal(new(thrift.CompactProtocol), &p.footer)
+	p.fail(err)
+	p.write(append(binary.LittleEndian.AppendUint32(footer, uint32(len(footer))), parquetMagic...))
+	return p.err
+}
+
+func (p *parquetFormat) write(b []byte) {
+	if p.err == nil && len(b) > 0 {
+		_, p.err = p.w.Write(b)
+		p.offset += int64(len(b))
+	}
+}
+
+func (p *parquetFormat) fail(err error) {
+	if p.err == nil {
+		p.err = err
+	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/doris-etl/doris-etl/internal/column"
 	"github.com/doris-etl/doris-etl/internal/memory"
+	"github.com/doris-etl/doris-etl/internal/slab"
 )
 
 // maxBacklogBytes is enough to keep the other workers busy behind one slow task.
@@ -95,10 +96,7 @@ func (w *Writer) flatten(b *column.Batch) {
 // cut makes the piece from row start on. Rows that share a large dictionary entry
 // can be far larger than their batch.
 func (w *Writer) cut(start int) {
-	end := start
-	for bytes := 0; end < w.flat.Rows && bytes < column.BatchBytes; end++ {
-		bytes += w.flat.RowBytes(end)
-	}
+	end, _ := reach(&w.flat, start, w.flat.Rows, column.BatchBytes)
 	w.piece.Rows = end - start
 	for i, v := range w.flat.Columns {
 		w.piece.Columns[i] = &w.pieces[i]
@@ -177,6 +175,7 @@ func (s *Sequence) hold(b *column.Batch) *held {
 			h.Columns = append(h.Columns, new(column.Vector))
 		}
 		h.Columns[i].Reset(v.Type)
+		h.Columns[i].Data = slab.Grow(h.Columns[i].Data, dataBytes(v, 0, b.Rows))
 		h.Columns[i].Append(v)
 		h.bytes += h.Columns[i].Size()
 	}

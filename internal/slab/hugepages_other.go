@@ -1,5 +1,5 @@
 //go:build !linux
 
-package memory
+package slab
 
 func preferHugePages([]byte) {}

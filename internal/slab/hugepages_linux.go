@@ -1,4 +1,4 @@
-package memory
+package slab
 
 import "golang.org/x/sys/unix"
 
