@@ -1,7 +1,6 @@
 package group
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"math"
@@ -330,27 +329,6 @@ func TestKeyHashIsVersionOne(t *testing.T) {
 	want := h.hash([]*column.Vector{vectorOf(bigint, []row{{int64(1109414937308947456)}}, 0)}, 1)[0]
 	if got := h.hash([]*column.Vector{vectorOf(text, []row{{"hello"}}, 0)}, 1)[0]; got != want {
 		t.Errorf("the hash of hello is %d, want %d", got, want)
-	}
-}
-
-func TestRepeatedIDsDoNotPileUp(t *testing.T) {
-	budget := memory.NewBudget(1 << 40)
-	b := newBitmaps(memory.NewArena(budget))
-	b.grow(1)
-	ids, want := &column.Vector{Type: bigint, Words: make([]int64, column.BatchRows)}, roaring64.New()
-	for round := range 2000 { // 32 MB of ids
-		for i := range ids.Words {
-			ids.Words[i] = int64(3*i + round*1000)
-		}
-		want.AddMany(ids.Bits())
-		b.add(make([]uint32, column.BatchRows), ids)
-	}
-	out := &column.Vector{Type: bitmap}
-	if err := b.finish(0, out); err != nil || !bytes.Equal(out.Bytes(0), []byte(serialized(want).(string))) {
-		t.Errorf("wrong bitmap (error: %v)", err)
-	}
-	if held := budget.Used() + b.size(); held > 2*settleIDBytes {
-		t.Errorf("holds %d bytes", held)
 	}
 }
 

@@ -1,0 +1,80 @@
+package group
+
+import (
+	"bytes"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+
+	"github.com/doris-etl/doris-etl/dorisformat"
+	"github.com/doris-etl/doris-etl/internal/column"
+	"github.com/doris-etl/doris-etl/internal/memory"
+)
+
+func TestRepeatsDoNotPileUp(t *testing.T) {
+	const rounds = 1000 // 16 MB of ids, or 32 MB of hashes
+	wantBitmap, wantHLL := roaring64.New(), new(dorisformat.HLL)
+	budget := memory.NewBudget(1 << 40)
+	var all [4]*unions // of ids, bitmaps, hashes and HLLs
+	for i, s := range []sketch{new(bitmapSketch), new(bitmapSketch), new(hllSketch), new(hllSketch)} {
+		all[i] = newUnions(s, memory.NewArena(budget))
+		all[i].grow(1)
+	}
+	groups := make([]uint32, column.BatchRows)
+	ids := &column.Vector{Type: bigint, Words: make([]int64, len(groups))}
+	hashes := &column.Vector{Type: bigint, Words: make([]int64, len(groups))}
+	for round := range rounds {
+		for i := range ids.Words {
+			ids.Words[i] = int64(3*i + round*1000)
+		}
+		dorisformat.HLLHashInts(hashes.Bits(), ids.Words)
+		var sketch dorisformat.HLL
+		sketch.AddHashes(hashes.Bits())
+		wantBitmap.AddMany(ids.Bits())
+		wantHLL.Merge(&sketch)
+
+		all[0].add(groups, ids)
+		all[1].add(groups[:1], vectorOf(bitmap, []row{{serialized(roaring64.BitmapOf(ids.Bits()...))}}, 0))
+		all[2].add(groups, hashes)
+		all[3].add(groups[:1], vectorOf(hll, []row{{string(sketch.AppendTo(nil))}}, 0))
+	}
+	for i, u := range all {
+		want, out := wantHLL.AppendTo(nil), &column.Vector{Type: bitmap}
+		if i < 2 {
+			want = []byte(serialized(wantBitmap).(string))
+		}
+		if err := u.finish(0, out); err != nil || !bytes.Equal(out.Bytes(0), want) {
+			t.Errorf("union %d is wrong (error: %v)", i, err)
+		}
+	}
+	if held := budget.Used(); held > 6<<20 {
+		t.Errorf("they hold %d bytes", held)
+	}
+}
+
+func TestListsKeepTheirValuesInOrder(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	l := lists[uint32]{arena: memory.NewArena(memory.NewBudget(1 << 30))}
+	want := make([][]uint32, 8)
+	for range 3000 {
+		group := random.Uint32N(uint32(len(want)))
+		if random.IntN(8) == 0 {
+			l.clear(group)
+			want[group] = nil
+		} else {
+			values := make([]uint32, random.IntN(1<<random.IntN(11)))
+			for i := range values {
+				values[i] = random.Uint32()
+			}
+			l.grow(max(len(l.tails), int(group)+1))
+			l.append(group, values)
+			want[group] = append(want[group], values...)
+		}
+		other := random.Uint32N(uint32(len(want)))
+		if got := slices.Concat(slices.Collect(l.of(other))...); !slices.Equal(got, want[other]) || l.bytes(other) != 4*len(got) {
+			t.Fatalf("list %d has %d values in %d bytes, want %d", other, len(got), l.bytes(other), len(want[other]))
+		}
+	}
+}
