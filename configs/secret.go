@@ -24,12 +24,18 @@ func (d *Doris) password() (string, error) {
 	if d.PasswordFile == "" {
 		return string(d.Password), nil
 	}
-	content, err := os.ReadFile(d.PasswordFile)
-	if err == nil {
-		content, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), content)
-	}
+	content, err := readText(d.PasswordFile)
 	if err != nil {
 		return "", invalidf("reading the password file: %w", err)
 	}
 	return strings.TrimRight(string(content), "\r\n"), nil
+}
+
+// readText reads a file as UTF-8, or as its byte order mark says.
+func readText(path string) ([]byte, error) {
+	content, err := os.ReadFile(path)
+	if err == nil {
+		content, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), content)
+	}
+	return content, err
 }

@@ -39,7 +39,7 @@ func everywhere(t *testing.T, ddl string, test func(*testing.T, site)) {
 				if transport == connector.MySQL {
 					s.config.HTTP = nil
 				} else {
-					s.config.MySQL = ""
+					s.config.MySQL = nil
 				}
 				test(t, s)
 			})
@@ -61,7 +61,7 @@ func start(t *testing.T, version, ddl string) site {
 	if err := cluster.Exec("CREATE DATABASE db; " + ddl); err != nil {
 		t.Fatal(err)
 	}
-	return site{cluster, connector.Config{HTTP: []string{cluster.URL()}, MySQL: cluster.MySQLAddr(), Password: password}}
+	return site{cluster, connector.Config{HTTP: []string{cluster.URL()}, MySQL: []string{cluster.MySQLAddr()}, Password: password}}
 }
 
 func (s site) loader(t *testing.T, name string, columns ...string) *connector.Loader {
@@ -237,8 +237,8 @@ func TestDescribe(t *testing.T) {
 	want := &connector.Table{
 		Name: connector.TableName{Database: "db", Table: "t"}, Model: connector.Aggregate,
 		Columns: []connector.Column{
-			{Name: "dt", Type: connector.Type{Name: "DATE"}, NotNull: true, Required: true},
-			{Name: "city", Type: connector.Type{Name: "VARCHAR", Size: 20}, NotNull: true},
+			{Name: "dt", Type: connector.Type{Name: "DATE"}, Key: true, NotNull: true, Required: true},
+			{Name: "city", Type: connector.Type{Name: "VARCHAR", Size: 20}, Key: true, NotNull: true},
 			{Name: "cost", Type: connector.Type{Name: "DECIMAL", Size: 9, Scale: 2}, Aggregation: "SUM"},
 			{Name: "seen", Type: connector.Type{Name: "DATETIME", Scale: 3}, Aggregation: "MAX"},
 			{Name: "uv", Type: connector.Type{Name: "HLL"}, Aggregation: "HLL_UNION", NotNull: true},
@@ -252,7 +252,7 @@ func TestDescribe(t *testing.T) {
 		}
 	}
 	describe()
-	s.config.MySQL = ""
+	s.config.MySQL = nil
 	want.Columns[0].Required, want.Columns[1].Type.Size, want.Columns[3].Type.Scale = false, connector.Unknown, connector.Unknown
 	describe()
 }
@@ -264,14 +264,14 @@ func TestFirstContactErrors(t *testing.T) {
 			t.Log(err)
 			return err
 		}
-		place := "the frontend at " + s.config.MySQL + strings.Join(s.config.HTTP, "")
+		place := "the frontend at " + strings.Join(s.config.MySQL, "") + strings.Join(s.config.HTTP, "")
 		wantError(t, describe(s.config, "absent"), "table db.absent: "+place+" says: ")
 
 		wrong := s.config
 		wrong.Password = "hunter2"
 		wantError(t, describe(wrong, "t"), place+` refused user "root" (check the password`)
 
-		down, swapped := connector.Config{MySQL: closedAddress()}, connector.Config{MySQL: strings.TrimPrefix(s.URL(), "http://")}
+		down, swapped := connector.Config{MySQL: []string{closedAddress()}}, connector.Config{MySQL: []string{strings.TrimPrefix(s.URL(), "http://")}}
 		if s.config.HTTP != nil {
 			down, swapped = connector.Config{HTTP: []string{closedAddress()}}, connector.Config{HTTP: []string{s.MySQLAddr()}}
 		}
@@ -284,13 +284,13 @@ func TestFirstContactErrors(t *testing.T) {
 func TestBadConfig(t *testing.T) {
 	for want, config := range map[string]connector.Config{
 		"no address":             {},
-		"unknown transport":      {MySQL: "fe:9030", Transport: "jdbc"},
-		"needs a frontend's HTT": {MySQL: "fe:9030", Transport: connector.StreamLoad},
+		"unknown transport":      {MySQL: []string{"fe:9030"}, Transport: "jdbc"},
+		"needs a frontend's HTT": {MySQL: []string{"fe:9030"}, Transport: connector.StreamLoad},
 		"needs a frontend's MyS": {HTTP: []string{"fe:8030"}, Transport: connector.MySQL},
-		"not a frontend's HTTP":  {HTTP: []string{"http://fe:8030/api"}},
-		"not a MySQL address":    {MySQL: "fe"},
+		"not a server's HTTP":    {HTTP: []string{"http://fe:8030/api"}},
+		"not a MySQL address":    {MySQL: []string{"fe"}},
 		"URL must not hold":      {HTTP: []string{"http://etl:hunter2@fe:8030"}},
-		"address must not hold":  {MySQL: "etl:hunter2@tcp(fe:9030)/"},
+		"address must not hold":  {MySQL: []string{"etl:hunter2@tcp(fe:9030)/"}},
 	} {
 		_, err := connector.New(config)
 		if wantError(t, err, want); strings.Contains(fmt.Sprint(err), "hunter2") {

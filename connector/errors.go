@@ -2,6 +2,7 @@ package connector
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -20,9 +21,34 @@ var (
 	// MySQL that takes LOAD on the whole database, and ADMIN on Doris 2.1 and 3.0.
 	// Over HTTP it takes no privilege.
 	ErrLabelsHidden = errors.New("this user may not look up labels over MySQL")
+	// ErrNoTable means that the database has no table of the name.
+	ErrNoTable = errors.New("no such table")
+	// ErrDenied means that the password is wrong, or that the user lacks a privilege.
+	ErrDenied = errors.New("access denied")
+	// ErrNoPartition means that a load had a row that belongs in no partition, or
+	// in none of those that it named.
+	ErrNoPartition = errors.New("no partition for a row")
+	// ErrNoTwoPhase means that a table takes no load in two phases, as in cloud
+	// mode if it merges on write.
+	ErrNoTwoPhase = errors.New("two phases are not supported")
+	// ErrNeedsSQL means that a client without a MySQL address was asked for what
+	// only SQL can do.
+	ErrNeedsSQL = errors.New("that needs a frontend's MySQL address, such as fe:9030")
 
 	errUnreachable = errors.New("cannot reach")
+	errPermanent   = errors.New("a retry would fail too")
 )
+
+// marked is an error that is also of a kind, which its text does not repeat.
+type marked struct {
+	error
+	kind error
+}
+
+func (e marked) Unwrap() []error { return []error{e.error, e.kind} }
+
+// dialError is a failure to connect, before which nothing was sent.
+type dialError struct{ error }
 
 const maxQuotedBytes = 1000
 
@@ -51,8 +77,33 @@ type serverError struct {
 
 func (e *serverError) Error() string { return e.text }
 
-func (c *Config) serverError(place, said string) error {
-	return &serverError{place + " says: " + c.quote(said), said}
+var wordings = map[error]*regexp.Regexp{
+	ErrNoTable:     regexp.MustCompile(`(?i)unknown table|table not found|table \S+ does not exist`),
+	ErrDenied:      regexp.MustCompile(`(?i)access denied|command denied|NOT_AUTHORIZED`),
+	ErrNoPartition: regexp.MustCompile(`no partition for`),
+	ErrNoTwoPhase:  regexp.MustCompile(`(?i)2pc is unsupported`),
+}
+
+func (e *serverError) Is(kind error) bool {
+	for known, wording := range wordings {
+		if kind == known { //nolint:errorlint // errors.Is calls this with each error in turn
+			return wording.MatchString(e.said)
+		}
+	}
+	return false
+}
+
+func (c *Config) serverError(place, said string, details ...string) error {
+	text := place + " says: " + c.quote(said)
+	for _, r := range remedies {
+		if r.failure.MatchString(said) {
+			text += " (" + r.remedy + ")"
+		}
+	}
+	for _, line := range details {
+		text, said = text+"\n  "+c.quote(line), said+"\n"+line
+	}
+	return &serverError{text, said}
 }
 
 func (c *Config) loginError(place, said string) error {
@@ -70,12 +121,21 @@ func serverMessage(err error) string {
 
 // networkError explains why an exchange with place, made under ctx, broke.
 func (c *Config) networkError(ctx context.Context, place string, err error) error {
-	var op *net.OpError
+	dial, undialled := errors.AsType[*dialError](err)
+	distrust, distrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	switch {
+	case errors.Is(context.Cause(ctx), errStalled):
+		return fmt.Errorf("%s made no progress for %v (%w)", place, c.stallTimeout(), context.DeadlineExceeded)
 	case errors.Is(ctx.Err(), context.Canceled):
 		return ctx.Err()
-	case errors.As(err, &op) && op.Op == "dial":
-		return fmt.Errorf("%w %s: %w", errUnreachable, place, op.Err)
+	case undialled:
+		err = dial.error
+		if op, ok := errors.AsType[*net.OpError](err); ok {
+			err = op.Err
+		}
+		return fmt.Errorf("%w %s: %w", errUnreachable, place, err)
+	case distrusted:
+		return marked{fmt.Errorf("the certificate of %s is not trusted: %s", place, c.quote(distrust.Err.Error())), errPermanent}
 	case ctx.Err() != nil || os.IsTimeout(err):
 		return fmt.Errorf("%s did not answer in time (%w)", place, context.DeadlineExceeded)
 	case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
@@ -91,6 +151,17 @@ var userinfo = regexp.MustCompile(`://.*@`)
 // would only repeat. Doris's error codes do not tell them from the others.
 var permanent = regexp.MustCompile(`(?i)filtered (rows|data)|DATA_QUALITY_ERROR|decode failed|INVALID_ARGUMENT|` +
 	`unknown (data format|database|table|column)|body (size .* )?exceed|` +
-	`access denied|command denied|NOT_AUTHORIZED|label format|no partition for|no default value|must use hll_hash`)
+	`access denied|command denied|NOT_AUTHORIZED|label format|2pc is unsupported|no partition for|no default value|must use hll_hash|-238\b|too many segments`)
 
-func isPermanent(err error) bool { return permanent.MatchString(serverMessage(err)) }
+func isPermanent(err error) bool {
+	return errors.Is(err, errPermanent) || errors.Is(err, ErrLabelsHidden) || permanent.MatchString(serverMessage(err))
+}
+
+// remedies tell what to do about failures that Doris words obscurely.
+var remedies = []struct {
+	failure *regexp.Regexp
+	remedy  string
+}{
+	{regexp.MustCompile(`must use hll_hash`), "loading a finished HLL needs Doris " + oldestRelease + " or later"},
+	{regexp.MustCompile(`(?i)-238\b|too many segments|body (size .* )?exceed`), "the batch is too large: choose a smaller batch size"},
+}

@@ -25,7 +25,7 @@ func Example() {
 		AGGREGATE KEY(page) DISTRIBUTED BY HASH(page) BUCKETS 1 PROPERTIES ("replication_num" = "1")`))
 
 	ctx := context.Background()
-	client, err := connector.New(connector.Config{HTTP: []string{cluster.URL()}, MySQL: cluster.MySQLAddr()})
+	client, err := connector.New(connector.Config{HTTP: []string{cluster.URL()}, MySQL: []string{cluster.MySQLAddr()}})
 	check(err)
 	defer client.Close()
 	table, err := client.Describe(ctx, connector.TableName{Database: "dw", Table: "page_uv"})

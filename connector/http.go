@@ -4,12 +4,11 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strings"
 )
 
@@ -25,8 +24,10 @@ const (
 // target, in which Doris spells out the password, into its errors.
 type httpProtocol struct {
 	config    *Config
-	frontends []node
 	transport *http.Transport
+	frontends ring[node]
+	backends  ring[node] // empty unless they are configured
+	mapped    map[string]*url.URL
 }
 
 // node is a server of the cluster.
@@ -39,24 +40,31 @@ func (n node) String() string { return "the " + n.role + " at " + n.origin.Strin
 
 func newHTTP(config *Config) (*httpProtocol, error) {
 	h := &httpProtocol{config: config, transport: &http.Transport{
-		DialContext:           (&net.Dialer{Timeout: config.dialTimeout()}).DialContext,
+		DialContext:           config.dial,
+		TLSClientConfig:       config.TLS,
 		TLSHandshakeTimeout:   config.dialTimeout(),
 		ExpectContinueTimeout: config.Timeout,
 		// Requests are few. On a connection of its own none meets one that the
 		// server has closed, and a body that was refused is not sent after all.
 		DisableKeepAlives: true,
 	}}
-	for _, address := range config.HTTP {
-		origin, err := parseFrontend(address)
+	var faults [3]error
+	h.frontends.members, faults[0] = config.parseNodes("frontend", config.HTTP)
+	h.backends.members, faults[1] = config.parseNodes("backend", config.Backends)
+	h.mapped, faults[2] = config.parseAddressMap()
+	return h, errors.Join(faults[:]...)
+}
+
+func (c *Config) parseNodes(role string, addresses []string) (nodes []node, err error) {
+	for _, address := range addresses {
+		origin, err := c.parseOrigin(address)
 		if err != nil {
 			return nil, err
 		}
-		h.frontends = append(h.frontends, node{"frontend", origin})
+		nodes = append(nodes, node{role, origin})
 	}
-	return h, nil
+	return nodes, nil
 }
-
-func (h *httpProtocol) close() error { return nil }
 
 type request struct {
 	method string
@@ -107,36 +115,16 @@ func (h *httpProtocol) ask(ctx context.Context, to node, r request) (*reply, err
 	return h.exchange(ctx, to, r, maxReplyBytes)
 }
 
-// askFrontend asks each frontend in turn until one answers.
-func (h *httpProtocol) askFrontend(ctx context.Context, r request) (*reply, error) {
-	var failures error
-	for _, frontend := range h.frontends {
-		answer, err := h.ask(ctx, frontend, r)
-		if err == nil || ctx.Err() != nil {
-			return answer, err
+// askFrontend asks the frontends in turn until one answers. A gateway's error
+// page is no answer.
+func (h *httpProtocol) askFrontend(ctx context.Context, r request) (answer *reply, err error) {
+	err = h.frontends.try(ctx, func(frontend node) error {
+		if answer, err = h.ask(ctx, frontend, r); err == nil && answer.status >= http.StatusInternalServerError {
+			err = h.refusal(answer)
 		}
-		if failures != nil {
-			err = fmt.Errorf("%w; %w", failures, err)
-		}
-		failures = err
-	}
-	return nil, failures
-}
-
-var redirectSyntax = regexp.MustCompile(`^(https?://)(?:[^/]*@)?([^/@]+)/api/`)
-
-// redirect returns the server that a 307 names. The rest of its target is the
-// password and the path that was asked for.
-func (r *reply) redirect(role string) (node, error) {
-	if parts := redirectSyntax.FindStringSubmatch(r.location); parts != nil {
-		switch origin, err := parseFrontend(parts[1] + parts[2]); {
-		case err == nil && origin.Scheme == "http" && r.from.origin.Scheme == "https":
-			return node{}, fmt.Errorf("%s redirects to %s, where the password would travel unencrypted", r.from, origin)
-		case err == nil:
-			return node{role, origin}, nil
-		}
-	}
-	return node{}, fmt.Errorf("%s sent a redirect that names no %s", r.from, role)
+		return err
+	})
+	return answer, err
 }
 
 // object is a JSON object that is read by exact key: in Doris's replies
@@ -160,22 +148,27 @@ func (r *reply) object() object {
 	return o
 }
 
-// refusal explains a reply that is not the one hoped for, and tells whether the
-// same request might fare better later. Doris sends its errors with HTTP 200, as
-// {"status":"FAILED","msg":...} or {"code":401,"msg":...,"data":...}.
-func (h *httpProtocol) refusal(r *reply) (transient bool, err error) {
+// refusal explains a reply that is not the one hoped for. Doris sends its errors
+// with HTTP 200, as {"status":"FAILED","msg":...} or {"code":401,"msg":...,"data":...}.
+func (h *httpProtocol) refusal(r *reply) (err error) {
 	o := r.object()
 	var code int
+	var lasting bool
 	said := strings.Trim(o.text("msg")+": "+o.text("data"), ": ")
 	switch o.get("code", &code); {
 	case code == http.StatusUnauthorized || r.status == http.StatusUnauthorized:
-		return false, h.config.loginError(r.from.String(), cmp.Or(said, "Unauthorized"))
+		return h.config.loginError(r.from.String(), cmp.Or(said, "Unauthorized"))
 	case said != "":
-		transient = code != http.StatusForbidden && code != http.StatusNotFound && !permanent.MatchString(said)
-		return transient, h.config.serverError(r.from.String(), strings.TrimPrefix(said, "Error: "))
+		lasting = code == http.StatusForbidden || code == http.StatusNotFound
+		err = h.config.serverError(r.from.String(), strings.TrimPrefix(said, "Error: "))
+	default:
+		lasting = r.status < http.StatusInternalServerError && r.status != http.StatusOK && r.status != http.StatusTooManyRequests
+		err = fmt.Errorf("%s sent a reply that is not Doris's (HTTP %d): %s", r.from, r.status, h.config.quote(string(r.body)))
 	}
-	return r.status >= http.StatusInternalServerError, fmt.Errorf("%s sent a reply that is not Doris's (HTTP %d): %s",
-		r.from, r.status, h.config.quote(string(r.body)))
+	if lasting {
+		return marked{err, errPermanent}
+	}
+	return err
 }
 
 // get reads the data of a frontend's {"code":0,"data":...}.
@@ -187,7 +180,7 @@ func (h *httpProtocol) get(ctx context.Context, path string, data any) error {
 			return fmt.Errorf("%s keeps redirecting", answer.from)
 		}
 		var master node
-		if master, err = answer.redirect("frontend"); err == nil {
+		if master, err = h.follow(ctx, answer, "frontend"); err == nil {
 			answer, err = h.ask(ctx, master, r)
 		}
 	}
@@ -196,9 +189,9 @@ func (h *httpProtocol) get(ctx context.Context, path string, data any) error {
 	}
 	var code int
 	if o := answer.object(); !o.get("code", &code) || code != 0 || !o.get("data", data) {
-		_, err = h.refusal(answer)
+		return h.refusal(answer)
 	}
-	return err
+	return nil
 }
 
 func (h *httpProtocol) describe(ctx context.Context, name TableName) (*Table, error) {
@@ -208,6 +201,7 @@ func (h *httpProtocol) describe(ctx context.Context, name TableName) (*Table, er
 			Name, Type, Precision, Scale string
 			Aggregation                  string `json:"aggregation_type"`
 			Nullable                     string `json:"is_nullable"`
+			Key                          string `json:"is_key"`
 		}
 	}
 	if err := h.get(ctx, apiPath(name, "_schema"), &schema); err != nil {
@@ -219,20 +213,19 @@ func (h *httpProtocol) describe(ctx context.Context, name TableName) (*Table, er
 			c.Type += "(" + c.Precision + "," + c.Scale + ")"
 		}
 		table.Columns = append(table.Columns, Column{
-			Name: c.Name, Type: parseType(c.Type), Aggregation: aggregationOf(table.Model, c.Aggregation), NotNull: c.Nullable == "No",
+			Name: c.Name, Type: parseType(c.Type), Aggregation: aggregationOf(table.Model, c.Aggregation),
+			Key: c.Key == "Yes", NotNull: c.Nullable == "No",
 		})
 	}
 	return table, nil
 }
 
-func (h *httpProtocol) labelState(ctx context.Context, database, label string) (LabelState, error) {
-	var state string
-	err := h.get(ctx, "/api/"+url.PathEscape(database)+"/get_load_state?label="+url.QueryEscape(label), &state)
-	switch {
-	case err == nil:
-		return parseLabelState(state)
-	case missingLabel.MatchString(serverMessage(err)):
-		return LabelUnknown, nil
-	}
-	return 0, err
+func (h *httpProtocol) transactionState(ctx context.Context, database, label string) (state string, err error) {
+	err = h.get(ctx, "/api/"+url.PathEscape(database)+"/get_load_state?label="+url.QueryEscape(label), &state)
+	return state, err
+}
+
+func (h *httpProtocol) countBackends(ctx context.Context) (int, error) {
+	hosts, err := h.backendHosts(ctx)
+	return len(hosts), err
 }

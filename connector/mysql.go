@@ -3,6 +3,7 @@ package connector
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"database/sql"
 	"database/sql/driver"
 	"errors"
@@ -22,50 +23,66 @@ const (
 	accessDenied      = 1045 // the error number of a bad login
 )
 
-// mysqlProtocol is Doris's MySQL protocol.
+// mysqlProtocol is Doris's MySQL protocol. As a [driver.Connector] it makes
+// connections that have the session's settings, so that one which replaces a
+// broken connection has them too.
 type mysqlProtocol struct {
-	config *Config
-	place  string
-	db     *sql.DB
+	config    *Config
+	frontends ring[queryPort]
+	db        *sql.DB
+}
+
+type queryPort struct {
+	driver.Connector
+	place string
 }
 
 func newMySQL(config *Config) (*mysqlProtocol, error) {
-	if err := checkHostPort(config.MySQL); err != nil {
-		return nil, err
+	m := &mysqlProtocol{config: config}
+	for _, address := range config.MySQL {
+		address = strings.TrimSpace(address)
+		if err := checkHostPort(address); err != nil {
+			return nil, err
+		}
+		dsn := mysql.NewConfig()
+		dsn.Net, dsn.Addr, dsn.User, dsn.Passwd, dsn.DialFunc = "tcp", address, config.User, config.Password, config.dial
+		dsn.MaxAllowedPacket, dsn.Logger = maxStatementBytes, &mysql.NopLogger{}
+		if config.MySQLTLS {
+			dsn.TLS = cmp.Or(config.TLS, new(tls.Config)).Clone()
+			dsn.AllowCleartextPasswords = true // as LDAP asks for them
+		}
+		connector, err := mysql.NewConnector(dsn)
+		if err != nil {
+			return nil, err
+		}
+		m.frontends.members = append(m.frontends.members, queryPort{connector, "the frontend at " + address})
 	}
-	dsn := mysql.NewConfig()
-	dsn.Net, dsn.Addr, dsn.User, dsn.Passwd = "tcp", config.MySQL, config.User, config.Password
-	dsn.MaxAllowedPacket, dsn.Logger = maxStatementBytes, &mysql.NopLogger{}
-	connector, err := mysql.NewConnector(dsn)
+	m.db = sql.OpenDB(m)
+	return m, nil
+}
+
+func (m *mysqlProtocol) Driver() driver.Driver { return mysql.MySQLDriver{} }
+
+func (m *mysqlProtocol) Connect(ctx context.Context) (conn driver.Conn, err error) {
+	err = m.frontends.try(ctx, func(frontend queryPort) error {
+		ctx, cancel := context.WithTimeout(ctx, m.config.dialTimeout()) // a port that is not MySQL's never greets
+		defer cancel()
+		if conn, err = m.open(ctx, frontend); err != nil {
+			return m.explainAt(ctx, frontend.place, err)
+		}
+		return nil
+	})
+	return conn, err
+}
+
+func (m *mysqlProtocol) open(ctx context.Context, frontend queryPort) (driver.Conn, error) {
+	conn, err := frontend.Connect(ctx)
 	if err != nil {
 		return nil, err
 	}
 	// The session's limit has room for a statement of 64 MiB.
-	db := sql.OpenDB(sessions{connector, config.dialTimeout(), sessionSettings(config.loadTimeout(64 << 20))})
-	return &mysqlProtocol{config, "the frontend at " + config.MySQL, db}, nil
-}
-
-func (m *mysqlProtocol) close() error { return m.db.Close() }
-
-// sessions makes connections that have the settings, so that one which replaces
-// a broken connection has them too.
-type sessions struct {
-	driver.Connector
-	timeout  time.Duration // a port that is not MySQL's never sends the greeting
-	settings []string
-}
-
-func (s sessions) Connect(ctx context.Context) (driver.Conn, error) {
-	ctx, cancel := context.WithTimeout(ctx, s.timeout)
-	defer cancel()
-	conn, err := s.Connector.Connect(ctx)
-	if err != nil {
-		return nil, err
-	}
-	for _, setting := range s.settings {
-		_, err := conn.(driver.ExecerContext).ExecContext(ctx, setting, nil)
-		// A release that lacks the variable also lacks what it would switch off.
-		if err != nil && !strings.Contains(err.Error(), "Unknown system variable") {
+	for _, setting := range sessionSettings(m.config.loadTimeout(64 << 20)) {
+		if _, err := conn.(driver.ExecerContext).ExecContext(ctx, setting, nil); err != nil && !isUnknownVariable(err) {
 			conn.Close()
 			return nil, err
 		}
@@ -73,32 +90,79 @@ func (s sessions) Connect(ctx context.Context) (driver.Conn, error) {
 	return conn, nil
 }
 
+// A release that lacks a variable also lacks what it would switch off.
+func isUnknownVariable(err error) bool {
+	return strings.Contains(err.Error(), "Unknown system variable")
+}
+
+// explain words the error of a statement that was sent on an open connection.
 func (m *mysqlProtocol) explain(ctx context.Context, err error) error {
+	return m.explainAt(ctx, m.frontends.current().place, err)
+}
+
+func (m *mysqlProtocol) explainAt(ctx context.Context, place string, err error) error {
 	reply, ok := errors.AsType[*mysql.MySQLError](err)
 	switch {
 	case ok && reply.Number == accessDenied:
-		return m.config.loginError(m.place, reply.Message)
+		return m.config.loginError(place, reply.Message)
 	case ok:
-		return m.config.serverError(m.place, reply.Message)
+		return m.config.serverError(place, reply.Message)
+	case errors.Is(err, mysql.ErrNoTLS):
+		return marked{fmt.Errorf("%s offers no TLS: set enable_ssl there, or turn TLS off for MySQL", place), errPermanent}
 	case errors.Is(err, mysql.ErrInvalidConn) || errors.Is(err, driver.ErrBadConn):
 		err = io.EOF
 	}
-	return m.config.networkError(ctx, m.place, err)
+	return m.config.networkError(ctx, place, err)
+}
+
+// connected lends use a connection. If it does not call use, nothing was sent.
+func (m *mysqlProtocol) connected(ctx context.Context, limit time.Duration, use func(context.Context, *sql.Conn) error) error {
+	if m == nil {
+		return marked{ErrNeedsSQL, errPermanent}
+	}
+	conn, err := m.db.Conn(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	if err := use(ctx, conn); err != nil {
+		return m.explain(ctx, err)
+	}
+	return nil
+}
+
+// exec runs a statement that changes a table, once.
+func (c *Client) exec(ctx context.Context, statement string) error {
+	return c.mysql.connected(ctx, c.config.stallTimeout(), func(ctx context.Context, conn *sql.Conn) error {
+		_, err := conn.ExecContext(ctx, statement)
+		return err
+	})
 }
 
 // query returns a result's rows by column name, since releases differ in their
 // columns. A NULL is absent from its row.
 func (m *mysqlProtocol) query(ctx context.Context, statement string) (result []map[string]string, err error) {
-	ctx, cancel := context.WithTimeout(ctx, m.config.Timeout)
-	defer cancel()
-	rows, err := m.db.QueryContext(ctx, statement)
-	if err == nil {
-		result, err = readRows(rows)
+	if m == nil {
+		return nil, marked{ErrNeedsSQL, errPermanent}
 	}
-	if err != nil {
-		return nil, m.explain(ctx, err)
+	// A connection can have died while it was idle, and a query does no harm twice.
+	for range 2 {
+		answered := true
+		err = m.connected(ctx, m.config.Timeout, func(ctx context.Context, conn *sql.Conn) error {
+			rows, err := conn.QueryContext(ctx, statement)
+			if err == nil {
+				result, err = readRows(rows)
+			}
+			answered = !errors.Is(err, mysql.ErrInvalidConn) && !errors.Is(err, driver.ErrBadConn)
+			return err
+		})
+		if answered {
+			break
+		}
 	}
-	return result, nil
+	return result, err
 }
 
 func readRows(rows *sql.Rows) ([]map[string]string, error) {
@@ -149,6 +213,7 @@ func (m *mysqlProtocol) describe(ctx context.Context, name TableName) (*Table, e
 			Aggregation: aggregationOf(table.Model, row["Extra"]),
 			NotNull:     strings.EqualFold(row["Null"], "No"),
 		}
+		c.Key = strings.EqualFold(row["Key"], "true")
 		_, hasDefault := row["Default"]
 		c.Required = c.NotNull && !hasDefault && !formOf(c.Type).isSketch() // a sketch defaults to empty
 		table.Columns = append(table.Columns, c)
@@ -175,65 +240,57 @@ var generated = regexp.MustCompile(`AUTO_INCREMENT|GENERATED`)
 
 var lacksPrivilege = regexp.MustCompile(`Access denied(; you need| for user .* to database)`)
 
-func (m *mysqlProtocol) labelState(ctx context.Context, database, label string) (LabelState, error) {
+func (m *mysqlProtocol) transactionState(ctx context.Context, database, label string) (string, error) {
 	rows, err := m.query(ctx, labelStateSQL(database, label))
-	switch said := serverMessage(err); {
-	case missingLabel.MatchString(said), err == nil && len(rows) == 0:
-		return LabelUnknown, nil
-	case lacksPrivilege.MatchString(said):
-		return 0, fmt.Errorf("%w: %w", ErrLabelsHidden, err)
-	case err != nil:
-		return 0, err
+	switch {
+	case lacksPrivilege.MatchString(serverMessage(err)):
+		return "", fmt.Errorf("%w: %w", ErrLabelsHidden, err)
+	case err != nil || len(rows) == 0:
+		return "UNKNOWN", err
 	}
-	return parseLabelState(rows[0]["TransactionStatus"])
+	return rows[0]["TransactionStatus"], nil
+}
+
+func (m *mysqlProtocol) countBackends(ctx context.Context) (int, error) {
+	rows, err := m.query(ctx, backendsSQL)
+	return len(rows), err
 }
 
 // usedLabel matches the error for a label that is held. Older releases do not
 // add the holder's state.
 var usedLabel = regexp.MustCompile(`Label \[\S+\] has already been used(?:.*status \[(\w+)\])?`)
 
-// send makes one INSERT. It takes a connection first, to tell a failure to
-// connect, which commits nothing, from a lost reply.
-func (m *mysqlProtocol) send(ctx context.Context, l *Loader, b Batch) attempt {
+// send makes one INSERT.
+func (m *mysqlProtocol) send(ctx context.Context, l *Loader, b Batch) Attempt {
 	if b.Size >= maxStatementBytes {
-		return attempt{verdict: refused, err: fmt.Errorf("%d bytes are too many for one INSERT: use Stream Load", b.Size)}
+		return Attempt{Verdict: Refused, Err: fmt.Errorf("%d bytes are too many for one INSERT: use Stream Load", b.Size)}
 	}
+	head := insertSQL(l.destination(b), b.TemporaryPartitions, b.Label, l.columns)
 	var statement strings.Builder
-	head, size := insertSQL(l.table.Name, b.Label, l.columns), b.Size-int64(len(sqlRowEnd))
+	size := b.Size - int64(len(sqlRowEnd))
 	statement.Grow(len(head) + int(size))
 	statement.WriteString(head)
 	if _, err := io.CopyN(&statement, io.NewSectionReader(b.Data, 0, size), size); err != nil {
-		return attempt{verdict: refused, err: fmt.Errorf("reading the rows: %w", err)}
+		return Attempt{Verdict: Refused, Err: fmt.Errorf("reading the rows: %w", err)}
 	}
 
-	ctx, cancel := context.WithTimeout(ctx, m.config.loadTimeout(b.Size))
-	defer cancel()
-	conn, err := m.db.Conn(ctx)
-	if err != nil {
-		if err = m.explain(ctx, err); isPermanent(err) {
-			return attempt{verdict: refused, err: err}
+	var rows int64
+	verdict := NotSent
+	err := m.connected(ctx, m.config.loadTimeout(b.Size), func(ctx context.Context, conn *sql.Conn) error {
+		verdict = Unsure
+		result, err := conn.ExecContext(ctx, statement.String())
+		if err == nil {
+			rows, err = result.RowsAffected()
 		}
-		return attempt{verdict: notSent, err: err}
+		return err
+	})
+	switch used := usedLabel.FindStringSubmatch(serverMessage(err)); {
+	case err == nil:
+		return Attempt{Verdict: Committed, Rows: rows, Begun: true}
+	case used == nil:
+		return failed(err, verdict)
+	case labelStates[used[1]] == LabelCommitted:
+		return Attempt{Verdict: LabelTaken}
 	}
-	defer conn.Close()
-
-	var a attempt
-	result, err := conn.ExecContext(ctx, statement.String())
-	if err == nil {
-		if a.rows, err = result.RowsAffected(); err == nil {
-			return attempt{verdict: committed, rows: a.rows}
-		}
-	}
-	a.err = m.explain(ctx, err)
-	switch used := usedLabel.FindStringSubmatch(serverMessage(a.err)); {
-	case used != nil && (used[1] == "VISIBLE" || used[1] == "COMMITTED"):
-		return attempt{verdict: labelTaken}
-	case used != nil:
-		a.verdict, a.begun = labelBusy, true
-	case isPermanent(a.err):
-		a.verdict = refused
-	default:
-		a.verdict = unsure
-	}
-	return a
+	return Attempt{Verdict: LabelBusy, Begun: true, Err: err}
 }

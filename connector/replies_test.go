@@ -104,11 +104,13 @@ func badGateway(w http.ResponseWriter, _ *http.Request) {
 
 var succeeds = afterBody(says(`{"TxnId":7,"Status":"Success","status":"x","Message":"OK","NumberLoadedRows":1,"New":[]}`))
 
+func noPause(ctx context.Context, _ time.Duration) error { return ctx.Err() }
+
 const mockPassword = "s3cr@t"
 
 func mockLoader(t testing.TB, timeout time.Duration, frontends ...string) *connector.Loader {
 	client, err := connector.New(connector.Config{
-		HTTP: frontends, User: "etl", Password: mockPassword, Timeout: timeout, RetryWait: time.Millisecond,
+		HTTP: frontends, User: "etl", Password: mockPassword, Timeout: timeout, Sleep: noPause,
 	})
 	if err != nil {
 		t.Fatal(err)
@@ -184,7 +186,7 @@ func TestStreamLoadReplies(t *testing.T) {
 				backend: answers(fails(`[E-235]TStatus: errCode = 2, detailMessage = version count: 2001, exceed limit\n\n\t0#  doris::f()`)),
 				states:  answers(state("ABORTED")),
 			},
-			loads: 5, err: "says: [E-235]version count: 2001, exceed limit$",
+			loads: 16, err: "says: [E-235]version count: 2001, exceed limit$",
 		},
 		{
 			name: "too many transactions",
@@ -236,7 +238,7 @@ func TestStreamLoadReplies(t *testing.T) {
 		{
 			name:    "silent backend",
 			script:  &script{backend: answers(afterBody(staysSilent)), states: answers(state("VISIBLE"))},
-			outcome: connector.Loaded, loads: 1, timeout: 199 * time.Millisecond,
+			outcome: connector.Loaded, loads: 1, timeout: 99 * time.Millisecond,
 		},
 		{name: "silent frontend", script: &script{frontend: answers(staysSilent)}, err: "did not answer in time", timeout: 10 * time.Millisecond},
 		{
@@ -329,7 +331,7 @@ func TestCancelAfterTheLastByteIsInDoubt(t *testing.T) {
 	loader := mockLoader(t, 0, (&script{backend: answers(afterBody(func(w http.ResponseWriter, r *http.Request) {
 		cancel()
 		staysSilent(w, r)
-	}))}).start(t))
+	})), states: answers(state("PREPARE"))}).start(t))
 	if _, err := loader.Load(ctx, oneRow(loader)); !errors.Is(err, connector.ErrInDoubt) || !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}

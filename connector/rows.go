@@ -87,11 +87,8 @@ func (l *Loader) AppendValue(dst []byte, i int, value []byte) []byte {
 		value = emptySketch
 	}
 	switch {
-	case l.inSQL && !f.form.isSketch() && isInert(value):
-		dst = append(append(append(dst, '\''), value...), '\'')
 	case l.inSQL:
-		dst = append(append(dst, max(f.form, textForm).decoder()...), "('"...)
-		dst = append(dorisformat.AppendBase64(dst, value), "')"...)
+		dst = appendLiteral(dst, f.form, value)
 	case f.form != scalarForm:
 		dst = dorisformat.AppendBase64(dst, value)
 	case isInert(value):
@@ -100,6 +97,14 @@ func (l *Loader) AppendValue(dst []byte, i int, value []byte) []byte {
 		dst = append(dst, '?') // no number or time either, so Doris fails the load
 	}
 	return append(dst, f.after...)
+}
+
+func appendLiteral(dst []byte, f form, value []byte) []byte {
+	if !f.isSketch() && isInert(value) {
+		return append(append(append(dst, '\''), value...), '\'')
+	}
+	dst = append(append(dst, max(f, textForm).decoder()...), "('"...)
+	return append(dorisformat.AppendBase64(dst, value), "')"...)
 }
 
 // AppendNull is like [Loader.AppendValue] for a NULL.

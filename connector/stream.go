@@ -1,31 +1,25 @@
 package connector
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 )
 
-// How much of a backend's log of rejected rows is fetched and shown.
+// A backend's log of rejected rows, and how much of it is fetched and shown.
 const (
+	errorLogPath     = "/api/_load_error_log"
 	maxErrorLogBytes = 64 << 10
 	maxErrorLogLines = 3
 )
 
-// send makes one Stream Load. The frontend gets the headers alone and names a
-// backend, which gets them again with the rows. Their length is declared, so a
-// request that breaks off commits nothing.
-func (h *httpProtocol) send(ctx context.Context, l *Loader, b Batch) attempt {
-	timeout := h.config.loadTimeout(b.Size)
-	r := request{method: http.MethodPut, path: apiPath(l.table.Name, "_stream_load"), header: http.Header{
+func (h *httpProtocol) loadRequest(l *Loader, b Batch) request {
+	header := http.Header{
 		"Expect":           {"100-continue"},
 		"label":            {b.Label},
 		"format":           {"csv"},
@@ -33,73 +27,82 @@ func (h *httpProtocol) send(ctx context.Context, l *Loader, b Batch) attempt {
 		"strict_mode":      {"true"},
 		"max_filter_ratio": {"0"},
 		"timezone":         {"UTC"},
-		"timeout":          {strconv.Itoa(int(timeout / time.Second))},
-	}}
-	answer, err := h.askFrontend(ctx, r)
-	if err != nil {
-		return attempt{verdict: notSent, err: err}
+		"timeout":          {strconv.Itoa(int(h.config.loadTimeout(b.Size) / time.Second))},
 	}
-	if answer.status != http.StatusTemporaryRedirect {
-		return h.refusedAttempt(answer)
+	if b.TwoPhase {
+		header["two_phase_commit"] = []string{"true"}
 	}
-	frontend := answer.from
-	backend, err := answer.redirect("backend")
-	if err != nil {
-		return attempt{verdict: refused, err: err}
+	if len(b.TemporaryPartitions) > 0 {
+		header["temporary_partitions"] = []string{strings.Join(b.TemporaryPartitions, ",")}
 	}
+	if codec, ok := codecs[h.config.Compression]; ok {
+		header["compress_type"] = []string{codec.name}
+	}
+	return request{method: http.MethodPut, path: apiPath(l.destination(b), "_stream_load"), header: header}
+}
 
-	loadCtx, cancel := context.WithTimeout(ctx, timeout)
-	body := &upload{ctx: loadCtx, rest: io.NewSectionReader(b.Data, 0, b.Size), left: b.Size}
-	r.body, r.size = body, b.Size
-	answer, err = h.exchange(loadCtx, backend, r, maxReplyBytes)
-	cancel()
-	whole, readErr := body.result()
-	switch {
-	case readErr != nil:
-		return attempt{verdict: refused, err: fmt.Errorf("reading the rows: %w", readErr)}
-	case err != nil && whole: // a backend asks for the body once it has begun the transaction
-		return attempt{verdict: unsure, begun: true, err: err}
-	case errors.Is(err, errUnreachable):
-		return attempt{verdict: notSent, err: fmt.Errorf("%w (%s named it; loading by MySQL needs no backend's address)", err, frontend)}
-	case err != nil:
-		return attempt{verdict: notSent, err: err}
-	case answer.object().text("Status") != "":
-		return h.judge(ctx, answer)
-	}
-	a := h.refusedAttempt(answer)
-	if whole {
-		a.verdict = unsure
+// send makes one Stream Load. A backend commits only a body that ends as it
+// should, so a request that breaks off commits nothing.
+func (h *httpProtocol) send(ctx context.Context, l *Loader, b Batch) (a Attempt) {
+	r := h.loadRequest(l, b)
+	err := h.atBackend(ctx, r, func(backend node) error {
+		a = h.put(ctx, backend, r, b)
+		return a.Err
+	})
+	if a.Verdict == 0 || errors.Is(err, errUnreachable) {
+		return failed(err, NotSent)
 	}
 	return a
 }
 
-func (h *httpProtocol) refusedAttempt(answer *reply) attempt {
-	transient, err := h.refusal(answer)
-	if transient {
-		return attempt{verdict: notSent, err: err}
+func (h *httpProtocol) put(ctx context.Context, backend node, r request, b Batch) Attempt {
+	watched, dog := h.config.watch(ctx)
+	body := newUpload(watched, dog, b, h.config.Compression)
+	r.body, r.size = body, body.size()
+	answer, err := h.exchange(watched, backend, r, maxReplyBytes)
+	dog.end()
+	whole, readErr := body.result()
+	switch {
+	case readErr != nil:
+		return Attempt{Verdict: Refused, Err: fmt.Errorf("reading the rows: %w", readErr)}
+	case err != nil && whole: // a backend asks for the body once it has begun the transaction
+		return Attempt{Verdict: Unsure, Begun: true, Err: err}
+	case err != nil:
+		return failed(err, NotSent)
+	case answer.object().text("Status") != "":
+		return h.judge(ctx, answer, b.TwoPhase)
+	case whole:
+		return Attempt{Verdict: Unsure, Err: h.refusal(answer)}
 	}
-	return attempt{verdict: refused, err: err}
+	return failed(h.refusal(answer), NotSent)
 }
 
 // judge reads a backend's account of a load.
-func (h *httpProtocol) judge(ctx context.Context, answer *reply) attempt {
+func (h *httpProtocol) judge(ctx context.Context, answer *reply, twoPhase bool) (a Attempt) {
 	o := answer.object()
-	a := attempt{err: h.config.serverError(answer.from.String(), o.text("Message"))}
-	var transaction int64
-	o.get("TxnId", &transaction)
-	switch status := o.text("Status"); {
-	case (status == "Success" || status == "Publish Timeout") && o.get("NumberLoadedRows", &a.rows):
-		return attempt{verdict: committed, rows: a.rows}
+	o.get("TxnId", &a.Transaction)
+	refusedAtOnce := a.Transaction < 0
+	a.Transaction = max(a.Transaction, 0)
+	a.Begun = a.Transaction > 0
+	status := o.text("Status")
+	switch {
+	case (status == "Success" || status == "Publish Timeout") && o.get("NumberLoadedRows", &a.Rows):
+		if a.Verdict, a.Begun = Committed, true; twoPhase && o.text("TwoPhaseCommit") != "false" {
+			a.Verdict = Prepared
+		}
+		return a
 	case status == "Label Already Exists" && o.text("ExistingJobStatus") == "FINISHED":
-		return attempt{verdict: labelTaken}
+		return Attempt{Verdict: LabelTaken}
+	}
+	switch a.Err = h.config.serverError(answer.from.String(), o.text("Message")); {
 	case status == "Label Already Exists":
-		a.verdict, a.begun = labelBusy, true
-	case status == "Fail" && isPermanent(a.err):
-		a.verdict, a.err = refused, fmt.Errorf("%w%s", a.err, h.rejectedRows(ctx, answer.from, o))
-	case status == "Fail" && transaction < 0:
-		a.verdict = notSent
+		a.Verdict, a.Begun = LabelBusy, true
+	case status == "Fail" && isPermanent(a.Err):
+		a.Verdict, a.Err = Refused, h.config.serverError(answer.from.String(), o.text("Message"), h.rejectedRows(ctx, answer.from, o)...)
+	case status == "Fail" && refusedAtOnce:
+		a.Verdict = NotSent
 	default: // even "Fail" can follow a commit, if the backend lost the frontend's reply to it
-		a.verdict, a.begun = unsure, transaction > 0
+		a.Verdict = Unsure
 	}
 	return a
 }
@@ -107,13 +110,12 @@ func (h *httpProtocol) judge(ctx context.Context, answer *reply) attempt {
 // rejectedRows returns the start of the log of a failed load, to end a message
 // with. It asks only the backend that took the load: in cloud mode the log lies
 // in an object store, which must not get the password.
-func (h *httpProtocol) rejectedRows(ctx context.Context, backend node, o object) string {
-	var lines []string
+func (h *httpProtocol) rejectedRows(ctx context.Context, backend node, o object) (lines []string) {
 	if first := o.text("FirstErrorMsg"); first != "" {
 		lines = []string{first}
 	}
 	link, err := url.Parse(o.text("ErrorURL"))
-	if err == nil && link.Path == "/api/_load_error_log" {
+	if err == nil && link.Path == errorLogPath {
 		ctx, cancel := context.WithTimeout(ctx, h.config.dialTimeout())
 		defer cancel()
 		log, err := h.exchange(ctx, backend, request{method: http.MethodGet, path: link.RequestURI()}, maxErrorLogBytes)
@@ -123,47 +125,30 @@ func (h *httpProtocol) rejectedRows(ctx context.Context, backend node, o object)
 	}
 	lines = lines[:min(len(lines), maxErrorLogLines)]
 	if address := o.text("ErrorURL"); address != "" {
+		if link != nil && link.Path != errorLogPath {
+			address, _, _ = strings.Cut(address, "?") // an object store's query is a signature
+		}
 		lines = append(lines, "The whole log is at "+address)
 	}
-	var text strings.Builder
-	for _, line := range lines {
-		text.WriteString("\n  " + h.config.quote(line))
-	}
-	return text.String()
+	return lines
 }
 
-// upload is a request body that yields nothing once its context has ended. An
-// [http.Transport] goes on reading for a moment after that, and even after it has
-// returned, and the rest of the rows could still commit the load.
-type upload struct {
-	ctx  context.Context
-	mu   sync.Mutex
-	rest io.Reader
-	left int64
-	err  error // of rest
-}
-
-func (u *upload) Read(p []byte) (int, error) {
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	if u.left == 0 {
-		return 0, io.EOF
+// decide commits or aborts a transaction, once.
+func (h *httpProtocol) decide(ctx context.Context, t Transaction, operation string) error {
+	r := request{
+		method: http.MethodPut, path: "/api/" + url.PathEscape(t.Database) + "/_stream_load_2pc",
+		header: http.Header{"txn_operation": {operation}},
 	}
-	p = p[:min(int64(len(p)), u.left)]
-	if u.ctx.Err() == nil {
-		_, u.err = io.ReadFull(u.rest, p)
+	if t.ID > 0 {
+		r.header["txn_id"] = []string{strconv.FormatInt(t.ID, 10)}
+	} else {
+		r.header["label"] = []string{t.Label}
 	}
-	if err := cmp.Or(u.err, u.ctx.Err()); err != nil {
-		return 0, err
-	}
-	u.left -= int64(len(p))
-	return len(p), nil
-}
-
-// result reports whether every byte was handed out, and any failure to read
-// them. It is final once the context has ended.
-func (u *upload) result() (whole bool, err error) {
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	return u.left == 0, u.err
+	return h.atBackend(ctx, r, func(backend node) error {
+		answer, err := h.ask(ctx, backend, r)
+		if err == nil && answer.object().text("status") != "Success" {
+			err = h.refusal(answer)
+		}
+		return err
+	})
 }

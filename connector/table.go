@@ -57,21 +57,23 @@ func (t *Table) Column(name string) *Column {
 }
 
 // Column describes a column. Over HTTP Doris tells less than over MySQL, so
-// without a MySQL address NotNull may be false, and Required is false, for a
-// column that is so. Doris itself then fails a load that breaks either.
+// without a MySQL address Key and NotNull may be false, and Required is false, for
+// a column that is so. Doris itself then fails a load that breaks the last two.
 type Column struct {
 	Name string
 	Type Type
 	// Aggregation is how an aggregate table merges the column's values, such as
 	// "SUM" or "BITMAP_UNION". It is empty for keys and in other tables.
 	Aggregation string
+	Key         bool
 	NotNull     bool
 	// Required says that a load must fill the column: it is NOT NULL, and has no
 	// default and no generated value.
 	Required bool
 }
 
-// Unknown stands for a parameter of a [Type] that Doris does not tell over HTTP.
+// Unknown stands for a number that is not known, such as a parameter of a [Type]
+// that Doris does not tell over HTTP.
 const Unknown = -1
 
 // Type is a column's type.

@@ -99,7 +99,7 @@ func (d *demo) load(ctx context.Context) error {
 		s, err := loaders.Run(ctx, &configs.Job{
 			Source:  configs.Source{Paths: []string{d.result}},
 			Targets: []configs.Target{{Table: t.table}},
-			Doris:   configs.Doris{HTTP: []string{d.cluster.URL()}, MySQL: d.cluster.MySQLAddr(), Via: t.via},
+			Doris:   configs.Doris{HTTP: []string{d.cluster.URL()}, MySQL: []string{d.cluster.MySQLAddr()}, Via: t.via},
 		})
 		if err != nil {
 			return err

@@ -20,8 +20,8 @@ func (f *fixture) refuse(pattern, message string) {
 		f.Fatal(err)
 	}
 	f.Cleanup(func() { listener.Close() })
-	behind, refused := f.config.MySQL, regexp.MustCompile(pattern)
-	f.config.HTTP, f.config.MySQL = nil, listener.Addr().String()
+	behind, refused := f.config.MySQL[0], regexp.MustCompile(pattern)
+	f.config.HTTP, f.config.MySQL = nil, []string{listener.Addr().String()}
 	go func() {
 		for {
 			client, err := listener.Accept()

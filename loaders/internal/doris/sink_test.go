@@ -50,7 +50,7 @@ func newFixture(t testing.TB, definition string) *fixture {
 	}
 	return &fixture{
 		TB: t, Cluster: cluster, random: rand.New(rand.NewPCG(7, 8)),
-		config: connector.Config{HTTP: []string{cluster.URL()}, MySQL: cluster.MySQLAddr(), RetryWait: time.Millisecond},
+		config: connector.Config{HTTP: []string{cluster.URL()}, MySQL: []string{cluster.MySQLAddr()}, RetryWait: time.Millisecond},
 		target: Target{Table: connector.TableName{Database: "db", Table: "t"}, Identity: []byte("job"), TempDir: t.TempDir()},
 	}
 }
