@@ -3,6 +3,7 @@ package doristest
 import (
 	"math/big"
 	"slices"
+	"strings"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 )
@@ -15,15 +16,24 @@ type aggregate struct {
 }
 
 func isAggregate(e *expr) bool {
-	return e.kind == exprCall && slices.Contains([]string{
-		"count", "sum", "min", "max", "bitmap_union", "bitmap_union_count", "bitmap_intersect",
-		"intersect_count", "hll_union", "hll_union_agg",
-	}, e.name)
+	return e.kind == exprCall && (isTagged(e) || slices.Contains([]string{
+		"count", "count distinct", "sum", "min", "max", "bitmap_union", "bitmap_union_count", "bitmap_intersect",
+		"hll_union", "hll_union_agg",
+	}, e.name))
 }
 
-func bindAggregate(name string, args []operand) (aggregate, error) {
-	if name == "intersect_count" && len(args) > 2 && args[0].typ == bitmapType {
-		return intersectCount(args[0], args[1], args[2:])
+func isTagged(e *expr) bool {
+	return e.name == "intersect_count" || strings.HasPrefix(e.name, "orthogonal_bitmap_") && strings.HasSuffix(e.name, "_count")
+}
+
+func (s scope) bindAggregate(e *expr) (aggregate, error) {
+	name := e.name
+	args, err := s.bindAll(e.args)
+	if err != nil {
+		return aggregate{}, err
+	}
+	if isTagged(e) {
+		return s.bindTagged(e, args)
 	}
 	if len(args) != 1 {
 		return aggregate{}, signatureError(name, args)
@@ -45,43 +55,21 @@ func bindAggregate(name string, args []operand) (aggregate, error) {
 		return aggregate{in, t, greatest}, nil
 	case name == "bitmap_union" && t == bitmapType:
 		return aggregate{in, t, func(v []value) value { return uniteBitmaps(v) }}, nil
-	case name == "bitmap_union_count" && t == bitmapType:
+	case (name == "bitmap_union_count" || name == "count distinct") && t == bitmapType:
 		return aggregate{in, bigIntType, func(v []value) value { return integer(uniteBitmaps(v).GetCardinality()) }}, nil
 	case name == "bitmap_intersect" && t == bitmapType:
 		return aggregate{in, t, func(v []value) value { return foldBitmaps(roaring64.And, v) }}, nil
 	case name == "hll_union" && t == hllType:
 		return aggregate{in, t, func(v []value) value { return uniteHLLs(present[*hll](v)) }}, nil
-	case name == "hll_union_agg" && t == hllType:
+	case (name == "hll_union_agg" || name == "count distinct") && t == hllType:
 		return aggregate{in, bigIntType, func(v []value) value { return integer(uniteHLLs(present[*hll](v)).estimate()) }}, nil
+	case name == "count distinct":
+		return aggregate{in, bigIntType, func(values []value) value {
+			sorted := slices.SortedFunc(slices.Values(present[value](values)), compare)
+			return integer(len(slices.CompactFunc(sorted, func(a, b value) bool { return compare(a, b) == 0 })))
+		}}, nil
 	}
 	return aggregate{}, signatureError(name, args)
-}
-
-// intersectCount unites, for each wanted key, the bitmaps of the rows that have
-// it, and counts the members common to those unions.
-func intersectCount(members, key operand, wanted []operand) (aggregate, error) {
-	operands := []operand{members}
-	for _, w := range wanted {
-		match, err := comparison("=", key, w)
-		if err != nil {
-			return aggregate{}, err
-		}
-		operands = append(operands, match)
-	}
-	input := operand{eval: func(row []value) (value, error) { return evalAll(operands, row) }}
-	return aggregate{input, bigIntType, func(rows []value) value {
-		unions := make([]value, len(wanted))
-		for i := range unions {
-			var parts []value
-			for _, row := range present[[]value](rows) {
-				if isTrue(row[1+i]) {
-					parts = append(parts, row[0])
-				}
-			}
-			unions[i] = uniteBitmaps(parts)
-		}
-		return integer(foldBitmaps(roaring64.And, unions).GetCardinality())
-	}}, nil
 }
 
 // present returns the values that are not NULL.
@@ -113,7 +101,11 @@ func sum(values []value) value {
 		if f, ok := a.(float64); ok {
 			return f + b.(float64)
 		}
-		return new(big.Rat).Add(a.(*big.Rat), b.(*big.Rat))
+		x, small := a.(int64)
+		if y, ok := b.(int64); small && ok && (x+y > x) == (y > 0) {
+			return x + y
+		}
+		return exactValue(new(big.Rat).Add(rational(a), rational(b)))
 	})
 }
 
@@ -125,12 +117,24 @@ func greatest(values []value) value {
 	return fold(values, func(a, b value) value { return slices.MaxFunc([]value{a, b}, compare) })
 }
 
+// uniteBitmaps takes time in proportion to the members and a logarithm. Adding
+// each bitmap to one union would move the union's containers again and again.
 func uniteBitmaps(values []value) *bitmap {
-	union := roaring64.New()
+	var members []uint64
+	var large []*bitmap
 	for _, b := range present[*bitmap](values) {
-		union.Or(b)
+		if b.GetCardinality() <= maxSetMembers {
+			members = append(members, b.ToArray()...)
+		} else {
+			large = append(large, b)
+		}
 	}
-	return union
+	slices.Sort(members)
+	for large = append(large, roaring64.BitmapOf(members...)); len(large) > 1; large = large[2:] {
+		large = append(large, roaring64.Or(large[0], large[1]))
+		large[0], large[1] = nil, nil
+	}
+	return large[0]
 }
 
 func foldBitmaps(op func(a, b *bitmap) *bitmap, values []value) *bitmap {

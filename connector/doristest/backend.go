@@ -5,31 +5,20 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"strconv"
 	"strings"
-	"time"
 )
 
-func (c *Cluster) backendRoutes() *http.ServeMux {
-	routes := http.NewServeMux()
-	routes.HandleFunc("PUT /api/{db}/{table}/_stream_load", c.serveLoad)
-	routes.HandleFunc("PUT /api/{db}/{table}/_stream_load_2pc", c.serveDecision)
-	routes.HandleFunc("PUT /api/{db}/_stream_load_2pc", c.serveDecision)
-	routes.HandleFunc("GET /api/_load_error_log", c.serveErrorLog)
-	return routes
+func (n *Node) backendRoutes() *http.ServeMux {
+	return n.routes(map[string]func(*exchange){
+		"PUT /api/{db}/{table}/_stream_load":     (*exchange).serveLoad,
+		"PUT /api/{db}/{table}/_stream_load_2pc": (*exchange).serveDecision,
+		"PUT /api/{db}/_stream_load_2pc":         (*exchange).serveDecision,
+		"GET /api/_load_error_log":               (*exchange).serveErrorLog,
+	})
 }
-
-// A backendError has one of the backend's own status codes. Any other error is
-// reported as the frontend's.
-type backendError struct {
-	code string
-	error
-}
-
-func (e backendError) Unwrap() error { return e.error }
-
-func invalidArgument(err error) error { return backendError{"INVALID_ARGUMENT", err} }
 
 // statusOf returns the code and the text that the backend reports for err.
 func statusOf(err error) (code, text string) {
@@ -41,6 +30,15 @@ func statusOf(err error) (code, text string) {
 		code = "LABEL_ALREADY_EXISTS"
 	}
 	return code, "TStatus: " + detailPrefix + err.Error()
+}
+
+// callMaster fails if no frontend is there to keep transactions. The caller
+// holds the lock.
+func (c *Cluster) callMaster() error {
+	if c.master() == nil {
+		return backendError{"THRIFT_RPC_ERROR", dorisErrorf("Couldn't open transport to the frontend (connect() failed: Connection refused)")}
+	}
+	return nil
 }
 
 type loadReply struct {
@@ -56,7 +54,7 @@ type loadReply struct {
 	NumberFilteredRows     int
 	NumberUnselectedRows   int
 	LoadBytes              int64
-	LoadTimeMs             int64
+	LoadTimeMs             int
 	BeginTxnTimeMs         int
 	StreamLoadPutTimeMs    int
 	ReadDataTimeMs         int
@@ -67,206 +65,244 @@ type loadReply struct {
 	FirstErrorMsg          string `json:",omitempty"`
 }
 
-func (c *Cluster) serveLoad(w http.ResponseWriter, r *http.Request) {
-	start := time.Now()
+const stackTrace = "\n\n\t0#  doris::StreamLoadAction::_handle(std::shared_ptr<doris::StreamLoadContext>)\n\t1#  start_thread\n"
+
+func (x *exchange) serveLoad() {
+	x.Label = cmp.Or(x.Label, newLabel())
 	reply := &loadReply{
-		TxnID:          -1,
-		Label:          cmp.Or(r.Header.Get("label"), newLabel()),
-		Comment:        r.Header.Get("comment"),
-		TwoPhaseCommit: r.Header.Get("two_phase_commit") == "true",
-		Status:         "Success",
-		Message:        "OK",
+		Label: x.Label, Comment: x.header("comment"), TwoPhaseCommit: x.header("two_phase_commit") == "true",
+		Status: "Success", Message: "OK",
 	}
-	err := c.load(r, reply)
-	c.violations.note(err)
-	if playFault(w, err) {
+	err := x.load(reply)
+	x.cluster.violations.note(err)
+	if x.playFault(err) {
 		return
 	}
+	reply.TxnID = cmp.Or(x.TxnID, -1)
 	if err != nil {
 		code, text := statusOf(err)
 		reply.Status, reply.Message = "Fail", "["+code+"]"+text
+		if x.cluster.version < v2_1_7 {
+			reply.Message += stackTrace
+		}
 	}
-	if fault, ok := errors.AsType[struck](err); ok {
+	if fault, ok := faultOf(err); ok {
 		reply.Message = fault.Message
 	}
 	if used, ok := errors.AsType[labelUsedError](err); ok {
 		reply.Status = "Label Already Exists"
 		reply.ExistingJobStatus = map[State]string{
 			Prepare: "RUNNING", Precommitted: "PRECOMMITTED", Committed: "FINISHED", Visible: "FINISHED",
-		}[used.holder.State]
+		}[used.state]
 	}
-	reply.LoadTimeMs = time.Since(start).Milliseconds()
-	writeJSON(w, reply)
+	x.reply(reply)
 }
 
 // load runs a Stream Load. All that the headers decide is settled before the
 // first read of the body, which is when net/http sends "100 Continue".
-func (c *Cluster) load(r *http.Request, reply *loadReply) (err error) {
-	if err := c.checkRequest(r); err != nil {
+func (x *exchange) load(reply *loadReply) error {
+	c := x.cluster
+	plan, err := x.checkRequest()
+	if err != nil {
 		return err
 	}
-	var t *txn
-	if err := c.locked(func() error {
-		if err := c.pass(BeforeBegin); err != nil {
-			return err
-		}
-		t, err = c.begin(Load{
-			Database: r.PathValue("db"), Table: r.PathValue("table"),
-			Label: reply.Label, Transport: StreamLoad, TwoPhase: reply.TwoPhaseCommit,
-		})
-		return err
-	}); err != nil {
-		return err
-	}
-	reply.TxnID = t.TxnID
-
-	var b *batch
-	plan, err := c.planLoad(r.Header, t.table.schema)
-	if err == nil {
-		body := &countingReader{Reader: r.Body}
-		b, err = plan.read(body)
-		_, _ = io.Copy(io.Discard, body) // a client that is still sending would miss the reply
-		reply.LoadBytes = body.count
-	}
-
-	c.mu.Lock()
+	c.lock()
 	defer c.mu.Unlock()
-	if err == nil {
-		reply.NumberTotalRows, reply.NumberLoadedRows, reply.NumberFilteredRows = b.total(), len(b.rows), b.filtered
-		if b.filtered > 0 {
-			reply.ErrorURL = c.keepErrorLog(b)
-			if c.version.major >= 4 {
-				reply.FirstErrorMsg = fmt.Sprintf("%.256s", strings.TrimPrefix(b.errorLog[0], "Reason: "))
-			}
-		}
-		if b.filteredOver(plan.maxFilterRatio) {
-			err = backendError{"DATA_QUALITY_ERROR", errors.New("too many filtered rows")}
-		} else {
-			err = c.finish(t, b)
-		}
+	if err := cmp.Or(x.pass(BeforeBegin), c.callMaster()); err != nil {
+		return err
 	}
-	switch {
-	case err != nil && t.State == Prepare:
-		t.abort(err.Error())
-	case err == nil && t.State == Committed:
+	t, err := x.begin(StreamLoad, reply.TwoPhaseCommit, plan.timeout)
+	if err != nil {
+		return err
+	}
+	if err = x.fill(t, plan, reply); err == nil {
+		err = x.finish(t)
+	}
+	if err != nil {
+		x.fail(t, err)
+	} else if t.State == Committed && !t.TwoPhase {
 		reply.Status, reply.Message = "Publish Timeout", "[PUBLISH_TIMEOUT]transaction commit successfully, BUT data will be visible later"
 	}
 	return err
 }
 
-// checkRequest finds the faults that are reported before a transaction opens.
-func (c *Cluster) checkRequest(r *http.Request) error {
-	if mode := r.Header.Get("group_commit"); mode != "" && !strings.EqualFold(mode, "off_mode") {
-		return invalidArgument(errGroupCommit)
+// fill gives a transaction the rows of the body. It lets go of the lock while it
+// reads.
+func (x *exchange) fill(t *txn, plan *loadPlan, reply *loadReply) error {
+	c := x.cluster
+	if c.opts.Cloud && t.TwoPhase && t.table.mergeOnWrite {
+		return backendError{"NOT_IMPLEMENTED_ERROR", errors.New("stream load 2pc is unsupported for mow table")}
 	}
-	if text := r.Header.Get("two_phase_commit"); text != "" && text != "true" && !strings.EqualFold(text, "false") {
-		c.violations.addf("two_phase_commit: %s commits at once, since only \"true\" counts", text)
-	}
-	if err := c.authenticate(r); err != nil {
-		return backendError{"NOT_AUTHORIZED", err}
-	}
-	if _, _, err := parseFormat(r.Header); err != nil {
+	targets, err := t.table.resolve(plan.partitions, "Unknown partition '{partition}' in table '{table}'")
+	if err := cmp.Or(err, plan.bind(c, t.table)); err != nil {
 		return err
 	}
-	switch chunked, sized := len(r.TransferEncoding) > 0, sentContentLength(r); {
-	case chunked && sized:
-		return invalidArgument(errors.New("please do not set both content_length and transfer-encoding"))
-	case !chunked && !sized:
-		return invalidArgument(errors.New("content_length is empty and transfer-encoding!=chunked, please set content_length or transfer-encoding=chunked"))
-	case r.ContentLength > maxBody:
-		return backendError{"EXCEEDED_LIMIT", fmt.Errorf("body size %d exceed BE's conf `streaming_load_max_mb` %d", r.ContentLength, int64(maxBody))}
+
+	c.mu.Unlock()
+	body := &meter{exchange: x}
+	err = plan.read(body)
+	if f, struck := faultOf(body.fault); !struck || f.replies() {
+		x.drain() // a client that is still sending would miss the reply
 	}
+	c.lock()
+
+	b := plan.batch
+	reply.LoadBytes = body.count
+	if err := cmp.Or(body.fault, err, c.callMaster()); err != nil {
+		return err
+	}
+	if err := c.stage(t, b, targets); err != nil {
+		return err
+	}
+	reply.NumberTotalRows, reply.NumberLoadedRows, reply.NumberFilteredRows = b.total(), b.accepted, b.filtered
+	if b.filtered > 0 {
+		reply.ErrorURL = c.keepErrorLog(x.node, b)
+		if c.version >= v4_0 {
+			reply.FirstErrorMsg = fmt.Sprintf("%.256s", strings.TrimPrefix(b.errorLog[0], "Reason: "))
+		}
+	}
+	if b.filteredOver(plan.maxFilterRatio) {
+		return backendError{"DATA_QUALITY_ERROR", errors.New("too many filtered rows")}
+	}
+	c.compareContents(t.db, t.Label, b.digest)
 	return nil
 }
 
-type countingReader struct {
-	io.Reader
+// checkRequest finds the faults that are reported before a transaction opens.
+func (x *exchange) checkRequest() (*loadPlan, error) {
+	c := x.cluster
+	if mode := x.header("group_commit"); mode != "" && !strings.EqualFold(mode, "off_mode") && c.version >= v2_1 {
+		return nil, invalidArgument(errGroupCommit)
+	}
+	if text := x.header("two_phase_commit"); text != "" && text != "true" && !strings.EqualFold(text, "false") {
+		c.violations.addf("two_phase_commit: %s commits at once, since only \"true\" counts", text)
+	}
+	if err := cmp.Or(x.authenticate(), c.allow("LOAD")); err != nil {
+		return nil, backendError{"NOT_AUTHORIZED", err}
+	}
+	plan, err := parseHeaders(x.in.Header, c.version)
+	if err != nil {
+		return nil, err
+	}
+	limit, setting := c.opts.Limits.Body, "streaming_load_max_mb"
+	if plan.json && !strings.EqualFold(x.header("read_json_by_line"), "true") {
+		limit, setting = min(limit, maxDocument), "streaming_load_json_max_mb"
+	}
+	switch chunked, sized := len(x.in.TransferEncoding) > 0, sentContentLength(x.in); {
+	case chunked && sized:
+		return nil, invalidArgument(errors.New("please do not set both content_length and transfer-encoding"))
+	case !chunked && !sized:
+		return nil, invalidArgument(errors.New("content_length is empty and transfer-encoding!=chunked, please set content_length or transfer-encoding=chunked"))
+	case x.in.ContentLength > limit:
+		return nil, backendError{"EXCEEDED_LIMIT", fmt.Errorf("body size %d exceed BE's conf `%s` %d", x.in.ContentLength, setting, limit)}
+	}
+	return plan, nil
+}
+
+// A meter reads a body up to the limit, or to a fault.
+type meter struct {
+	*exchange
 	count int64
+	fault error
 }
 
-func (r *countingReader) Read(p []byte) (int, error) {
-	n, err := r.Reader.Read(p)
-	r.count += int64(n)
-	return n, err
+func (m *meter) Read(p []byte) (int, error) {
+	if m.fault != nil {
+		return 0, m.fault
+	}
+	n, err := m.in.Body.Read(p)
+	if m.count == 0 && n > 0 {
+		m.fault = m.arrive(MidBody)
+	}
+	if m.count += int64(n); m.count > m.cluster.opts.Limits.Body {
+		m.fault = struck{}
+	}
+	return n, cmp.Or(m.fault, err)
 }
 
-// keepErrorLog returns the address of a batch's log. The caller holds c.mu.
-func (c *Cluster) keepErrorLog(b *batch) string {
+// keepErrorLog returns the address of a batch's log, at the host under which
+// the backend is registered. The caller holds c.mu.
+func (c *Cluster) keepErrorLog(backend *Node, b *batch) string {
 	c.errorLogs = append(c.errorLogs, strings.Join(b.errorLog, ""))
-	return fmt.Sprintf("%s/api/_load_error_log?file=error_log_%d", c.BackendURL(), len(c.errorLogs)-1)
+	return fmt.Sprintf("%s://%s/api/_load_error_log?file=error_log_%d",
+		c.scheme(), net.JoinHostPort(backend.registeredHost(), backend.http.number), len(c.errorLogs)-1)
 }
 
-func (c *Cluster) serveErrorLog(w http.ResponseWriter, r *http.Request) {
-	c.mu.Lock()
-	logs := c.errorLogs
-	c.mu.Unlock()
-	var i uint
-	if _, err := fmt.Sscanf(r.URL.Query().Get("file"), "error_log_%d", &i); err != nil || i >= uint(len(logs)) {
-		http.NotFound(w, r)
+func (x *exchange) serveErrorLog() {
+	err := x.arrive(BeforeLookup)
+	if x.playFault(err) {
 		return
 	}
-	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-	_, _ = io.WriteString(w, logs[i])
+	x.cluster.mu.Lock()
+	logs := x.cluster.errorLogs
+	x.cluster.mu.Unlock()
+	var i uint
+	if _, invalid := fmt.Sscanf(x.in.URL.Query().Get("file"), "error_log_%d", &i); cmp.Or(err, invalid) != nil || i >= uint(len(logs)) {
+		http.NotFound(x.out, x.in)
+		return
+	}
+	x.out.Header().Set("Content-Type", "text/plain; charset=utf-8")
+	_, _ = io.WriteString(x.out, logs[i])
 }
 
-func (c *Cluster) serveDecision(w http.ResponseWriter, r *http.Request) {
-	label, id, operation := r.Header.Get("label"), r.Header.Get("txn_id"), r.Header.Get("txn_operation")
-	err := c.locked(func() error {
+func (x *exchange) serveDecision() {
+	c, id, operation := x.cluster, x.header("txn_id"), x.header("txn_operation")
+	err := c.locked(func() (err error) {
 		if operation != "commit" && operation != "abort" {
 			return backendError{"INTERNAL_ERROR", errors.New("transaction operation should be 'commit' or 'abort'")}
 		}
-		if err := c.authenticate(r); err != nil {
+		if id != "" || c.version < v2_1 {
+			if x.TxnID, err = strconv.ParseInt(id, 10, 64); err != nil {
+				return backendError{"INTERNAL_ERROR", fmt.Errorf("convert txn_id [%s] failed", id)}
+			}
+		}
+		if err := cmp.Or(c.callMaster(), x.authenticate(), c.allow("LOAD")); err != nil {
 			return err
 		}
-		if err := c.pass(BeforeDecision); err != nil {
-			return err
-		}
-		t, err := c.findUndecided(r.PathValue("db"), id, label)
-		if err != nil {
-			return err
-		}
-		if err := c.decide(t, operation == "commit"); err != nil {
-			return err
-		}
-		return c.pass(AfterDecision)
+		return x.between(BeforeDecision, AfterDecision, func() error {
+			t, err := x.findUndecided(id != "")
+			if err != nil {
+				return err
+			}
+			return c.decide(t, operation == "commit")
+		})
 	})
-	if playFault(w, err) {
+	if x.playFault(err) {
 		return
 	}
 	if err != nil {
 		code, text := statusOf(err)
-		writeJSON(w, verdict{code, text})
+		x.reply(verdict{code, text})
 		return
 	}
 	var subject string
-	if label != "" {
-		subject = "label [" + label + "] "
+	if x.Label != "" {
+		subject = "label [" + x.Label + "] "
 	}
 	if id != "" {
 		subject += "transaction [" + id + "] "
 	}
-	writeJSON(w, verdict{"Success", subject + operation + " successfully."})
+	x.reply(verdict{"Success", subject + operation + " successfully."})
 }
 
 // findUndecided finds the subject of a second phase. An id finds a transaction
 // in any state, a label only a live one.
-func (c *Cluster) findUndecided(dbName, id, label string) (*txn, error) {
-	db, err := c.database(dbName)
+func (x *exchange) findUndecided(byID bool) (*txn, error) {
+	db, err := x.cluster.database(x.Database)
 	if err != nil {
 		return nil, err
 	}
-	if id != "" {
-		n, err := strconv.ParseInt(id, 10, 64)
-		if err != nil {
-			return nil, backendError{"INTERNAL_ERROR", fmt.Errorf("convert txn_id [%s] failed", id)}
+	if byID {
+		if t := x.cluster.txnByID(db, x.TxnID); t != nil {
+			return t, nil
 		}
-		return c.txnByID(db, n)
+		return nil, fmt.Errorf("transaction [%d] not found", x.TxnID)
 	}
-	switch t := db.labels[label]; {
+	switch t := db.labels[x.Label]; {
 	case t == nil:
-		return nil, fmt.Errorf("transaction not found, label=%s", label)
+		return nil, fmt.Errorf("transaction not found, label=%s", x.Label)
 	case !t.live():
-		return nil, fmt.Errorf("running transaction not found, label=%s", label)
+		return nil, fmt.Errorf("running transaction not found, label=%s", x.Label)
 	default:
 		return t, nil
 	}

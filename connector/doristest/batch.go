@@ -12,7 +12,7 @@ const maxErrorLines = 50
 // A digest identifies a table and a set of rows, in any order. Zero is none.
 type digest uint64
 
-func digestOf(text string) digest { return 1 + digest(crc32.ChecksumIEEE([]byte(text))) }
+func digestOf(data []byte) digest { return 1 + digest(crc32.ChecksumIEEE(data)) }
 
 // A batch gathers the rows of one load, by either transport, and filters out
 // those that do not fit the table.
@@ -22,14 +22,18 @@ type batch struct {
 	strict  bool // filter a row with an unreadable value, rather than store NULL
 	cutText bool // cut long text, rather than filter the row
 
-	rows     [][]value
-	digest   digest
-	filtered int
-	errorLog []string
+	rows      [][]value // until they are staged
+	untouched []bool    // the columns that a partial update leaves alone
+	numbered  bool      // AUTO_INCREMENT has given a value
+	digest    digest
+	accepted  int
+	filtered  int
+	errorLog  []string
+	key       []byte // scratch
 }
 
-func (c *Cluster) newBatch(s *schema, strict, cutText bool) *batch {
-	return &batch{cluster: c, schema: s, strict: strict, cutText: cutText, digest: digestOf(s.name)}
+func (c *Cluster) newBatch(t *table, strict, cutText bool) *batch {
+	return &batch{cluster: c, schema: t.schema, strict: strict, cutText: cutText, digest: digestOf([]byte(t.name))}
 }
 
 // A source supplies one column of the table.
@@ -39,10 +43,18 @@ type source struct {
 }
 
 // complete checks the sources, one to a column, and fills gaps with defaults.
-func (s *schema) complete(sources []source) error {
-	for i, c := range s.columns {
+func (b *batch) complete(sources []source, partial bool) error {
+	if partial {
+		b.untouched = make([]bool, len(sources))
+	}
+	for i, c := range b.schema.columns {
+		if partial {
+			b.untouched[i] = sources[i].eval == nil
+		}
 		switch from := sources[i]; {
-		case from.eval == nil && c.fallback == nil && !c.nullable:
+		case from.eval == nil && partial && i < b.schema.keys:
+			return dorisErrorf("Partial update should include all key columns, missing: %s", c.name)
+		case from.eval == nil && c.fallback == nil && !c.nullable && !c.numbered:
 			return dorisErrorf("Column has no default value, column=%s", c.name)
 		case from.eval == nil:
 			sources[i].operand = constant(c.typ, c.fallback)
@@ -69,12 +81,9 @@ func (b *batch) add(sources []source, fields []value, line string) error {
 			return nil
 		}
 	}
-	if !b.schema.partitions.admits(row) {
-		b.filter("no partition for this tuple", line)
-		return nil
-	}
-	b.rows = append(b.rows, row)
-	b.digest += digestOf(keyOf(row))
+	b.rows, b.key = append(b.rows, row), appendKey(b.key[:0], row)
+	b.accepted++
+	b.digest += digestOf(b.key)
 	return nil
 }
 
@@ -85,7 +94,7 @@ func (b *batch) fit(c *column, v value, from source) (stored value, reason strin
 	switch unreadable := stored == nil && v != nil; {
 	case unreadable && b.strict && !from.derived:
 		return nil, fmt.Sprintf("column(%s) value is incorrect while strict mode is true, src value is %s", c.name, from.typ.format(v))
-	case stored == nil && !c.nullable:
+	case stored == nil && !c.nullable && !c.numbered:
 		return nil, fmt.Sprintf("column(%s) values is null while columns is not nullable", c.name)
 	case unreadable:
 		log.addf("column %s: %.40q is no %s, and is stored as NULL", c.name, from.typ.format(v), c.typ)
@@ -120,7 +129,7 @@ func (b *batch) filter(reason, line string) {
 	}
 }
 
-func (b *batch) total() int { return len(b.rows) + b.filtered }
+func (b *batch) total() int { return b.accepted + b.filtered }
 
 func (b *batch) filteredOver(ratio float64) bool {
 	return b.filtered > 0 && float64(b.filtered)/float64(b.total()) > ratio

@@ -3,6 +3,7 @@ package doristest
 import (
 	"fmt"
 	"slices"
+	"time"
 )
 
 // An operand is an expression whose names and types have been checked.
@@ -83,13 +84,29 @@ func (s scope) bind(e *expr) (operand, error) {
 		return comparison(e.name, args[0], args[1])
 	case "in":
 		if len(args) > 1 {
-			return s.membership(args[0], args[1:])
+			return membership(args[0], args[1:], e.args[1:])
+		}
+	case "+", "-", "*", "%", "div":
+		if len(args) == 2 {
+			return arithmetic(e.name, args[0], args[1])
+		}
+	case "database":
+		if len(args) == 0 {
+			return constant(stringType, s.session.db), nil
+		}
+	case "now":
+		if len(args) == 0 {
+			return constant(dataType{kind: kindDateTime}, s.session.cluster.now.UTC().Truncate(time.Second)), nil
+		}
+	case "hll_from_base64", "hll_to_base64":
+		if s.session.cluster.version < v2_1 {
+			return operand{}, dorisErrorf("Can not found function '%s'", e.name)
 		}
 	case "ifnull":
 		return ifNull(args)
 	}
-	f, ok := functions[e.name]
-	if !ok {
+	f := lookUpFunction(e.name)
+	if f.apply == nil {
 		return operand{}, unsupported("the function %s here", e.name)
 	}
 	return f.bind(s.session.cluster, e.name, args)
@@ -108,62 +125,6 @@ func (s scope) bindAll(exprs []*expr) ([]operand, error) {
 
 func unknownColumn(name string) error {
 	return dorisErrorf("Unknown column '%s' in 'table list'", name)
-}
-
-// comparedAs returns the type in which values of two types are compared.
-func comparedAs(a, b dataType) (dataType, error) {
-	switch {
-	case a.isSketch() || b.isSketch():
-		return a, fmt.Errorf("cannot compare %s with %s", a, b)
-	case a.isTime() || b.isTime():
-		return dataType{kind: kindDateTime, scale: maxTimeScale}, nil
-	case a.isFloat() || b.isFloat():
-		return doubleType, nil
-	case a.isExact() || b.isExact():
-		return dataType{kindDecimal, 3 * maxPrecision, maxPrecision}, nil
-	}
-	return stringType, nil
-}
-
-func comparison(op string, a, b operand) (operand, error) {
-	t, err := comparedAs(a.typ, b.typ)
-	pair := []operand{a.as(t), b.as(t)}
-	if a.typ.isExact() && b.typ.isExact() {
-		pair = []operand{a, b}
-	}
-	return operand{booleanType, func(row []value) (value, error) {
-		v, err := evalAll(pair, row)
-		if err != nil || op != "<=>" && (v[0] == nil || v[1] == nil) {
-			return nil, err
-		}
-		switch order := compare(v[0], v[1]); {
-		case order < 0:
-			return truth(op == "<" || op == "<=" || op == "!=" || op == "<>"), nil
-		case order > 0:
-			return truth(op == ">" || op == ">=" || op == "!=" || op == "<>"), nil
-		}
-		return truth(op == "=" || op == "<=" || op == ">=" || op == "<=>"), nil
-	}}, err
-}
-
-// membership is IN. Its subject is evaluated once, however long the list.
-func (s scope) membership(subject operand, items []operand) (operand, error) {
-	matches := make([]operand, len(items))
-	for i, item := range items {
-		var err error
-		if matches[i], err = comparison("=", slot(subject.typ, 0), slot(item.typ, 1+i)); err != nil {
-			return operand{}, err
-		}
-	}
-	anyMatch, err := functions["or"].bind(s.session.cluster, "or", matches)
-	all := append([]operand{subject}, items...)
-	return operand{booleanType, func(row []value) (value, error) {
-		values, err := evalAll(all, row)
-		if err != nil {
-			return nil, err
-		}
-		return anyMatch.eval(values)
-	}}, err
 }
 
 func ifNull(args []operand) (operand, error) {

@@ -217,7 +217,7 @@ func encodeBitmap(b *bitmap, v version) ([]byte, error) {
 	switch count := b.GetCardinality(); {
 	case count == 0:
 		return []byte{bitmapEmpty}, nil
-	case count <= maxSetMembers && v.major >= 3:
+	case count <= maxSetMembers && v >= v3_0:
 		out := []byte{bitmapSet, byte(count)}
 		for members := b.ReverseIterator(); members.HasNext(); {
 			out = le.AppendUint64(out, members.Next())
@@ -240,10 +240,10 @@ func encodeBitmap(b *bitmap, v version) ([]byte, error) {
 	return append(binary.AppendUvarint([]byte{bitmap64}, le.Uint64(data)), data[8:]...), nil
 }
 
-// summarize tells most bitmaps apart, whatever their encoding.
-func summarize(b *bitmap) [3]uint64 {
-	if b.IsEmpty() {
-		return [3]uint64{}
+// appendSummary tells most bitmaps apart, whatever their encoding.
+func appendSummary(key []byte, b *bitmap) []byte {
+	if key = le.AppendUint64(key, b.GetCardinality()); b.IsEmpty() {
+		return key
 	}
-	return [3]uint64{b.GetCardinality(), b.Minimum(), b.Maximum()}
+	return le.AppendUint64(le.AppendUint64(key, b.Minimum()), b.Maximum())
 }

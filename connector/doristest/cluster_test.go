@@ -108,7 +108,7 @@ func must[T any](v T, err error) T {
 func TestVersions(t *testing.T) {
 	startVersion(t, "2.1.7").want("SELECT @@version_comment", "Doris version doris-2.1.7-rc01-doristest")
 	start(t).want("SELECT @@version_comment LIMIT 1", "doris version doris-4.0.0-rc01-doristest")
-	for version, want := range map[string]string{"2.1.4": "oldest", "2.1": "form", "3.0.1-rc": "form"} {
+	for version, want := range map[string]string{"1.2.7": "oldest", "2.1": "form", "3.0.1-rc": "form"} {
 		_, err := doristest.Start(doristest.Options{Version: version})
 		wantError(t, err, want)
 	}

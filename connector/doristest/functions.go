@@ -14,61 +14,105 @@ import (
 // its argument.
 const maxListedMembers = 1 << 24
 
-var functions = map[string]function{
-	"and": connective(false),
-	"or":  connective(true),
-	"not": unary(booleanType, booleanType, func(_ *Cluster, v value) (value, error) { return truth(!isTrue(v)), nil }),
+// lookUpFunction returns the zero function for an unknown name. A map would have
+// to be built at the start of every program that links this package.
+func lookUpFunction(name string) function {
+	switch name {
+	case "and":
+		return connective(false)
+	case "or":
+		return connective(true)
+	case "not":
+		return pure(booleanType, booleanType, func(v value) value { return truth(!isTrue(v)) })
+	case "like":
+		return function{params: []dataType{stringType, stringType}, result: booleanType,
+			apply: func(_ *Cluster, args []value) (value, error) {
+				return truth(like(args[0].(string), args[1].(string))), nil
+			}}
+	case "version":
+		return nullary(stringType, func() value { return mysqlVersion })
+	case "to_date", "date":
+		return pure(dataType{kind: kindDate}, dataType{kind: kindDate}, func(v value) value { return v })
 
-	"length": unary(stringType, bigIntType, func(_ *Cluster, s string) (value, error) { return integer(len(s)), nil }),
-	"hex":    unary(stringType, stringType, func(_ *Cluster, s string) (value, error) { return fmt.Sprintf("%X", s), nil }),
-	"to_base64": unary(stringType, stringType, func(_ *Cluster, s string) (value, error) {
-		return base64.StdEncoding.EncodeToString([]byte(s)), nil
-	}),
-	"from_base64": unary(stringType, stringType, func(c *Cluster, s string) (value, error) {
-		data, ok := fromBase64(s)
-		if !ok {
-			c.violations.addf("from_base64(%.40q) gives NULL", s)
-			return nil, nil
-		}
-		return string(data), nil
-	}),
-
-	"bitmap_empty":       nullary(bitmapType, func() value { return roaring64.New() }),
-	"to_bitmap":          unary(stringType, bitmapType, toBitmap).orForNull(func() value { return roaring64.New() }),
-	"bitmap_from_string": unary(stringType, bitmapType, bitmapFromString),
-	"bitmap_from_base64": sketchFromBase64(bitmapType, decodeBitmap),
-	"bitmap_and":         setOperation(roaring64.And, true),
-	"bitmap_xor":         setOperation(roaring64.Xor, true),
-	"bitmap_and_not":     setOperation(roaring64.AndNot, false),
-	"bitmap_or": {params: []dataType{bitmapType, bitmapType}, variadic: true, result: bitmapType, seesNull: true,
-		apply: func(_ *Cluster, args []value) (value, error) { return uniteBitmaps(args), nil }},
-	"bitmap_count": unary(bitmapType, bigIntType, func(_ *Cluster, b *bitmap) (value, error) {
-		return integer(b.GetCardinality()), nil
-	}).orForNull(zero),
-	"bitmap_to_string": unary(bitmapType, stringType, bitmapToString),
-	"bitmap_to_base64": unary(bitmapType, stringType, func(c *Cluster, b *bitmap) (value, error) {
-		data, err := encodeBitmap(b, c.version)
-		return base64.StdEncoding.EncodeToString(data), err
-	}),
-
-	"hll_empty": nullary(hllType, func() value { return &hll{} }),
-	"hll_hash": unary(stringType, hllType, func(_ *Cluster, s string) (value, error) {
-		return &hll{hashes: []uint64{hllHash([]byte(s))}}, nil
-	}).orForNull(func() value { return &hll{} }),
-	"hll_from_base64": sketchFromBase64(hllType, decodeHLL),
-	"hll_cardinality": unary(hllType, bigIntType, func(_ *Cluster, h *hll) (value, error) {
-		return integer(h.estimate()), nil
-	}).orForNull(zero),
-	"hll_to_base64": unary(hllType, stringType, func(c *Cluster, h *hll) (value, error) {
-		data := h.encode()
-		if data[0] == hllSparse && c.version.major < 4 { // these releases return their whole buffer
-			data = append(data, make([]byte, 1+registerCount-len(data))...)
-		}
-		return base64.StdEncoding.EncodeToString(data), nil
-	}),
+	case "concat":
+		return function{params: []dataType{stringType}, variadic: true, result: stringType,
+			apply: func(_ *Cluster, args []value) (value, error) { return strings.Join(present[string](args), ""), nil }}
+	case "length":
+		return pure(stringType, bigIntType, func(s string) value { return integer(len(s)) })
+	case "hex":
+		return pure(stringType, stringType, func(s string) value { return fmt.Sprintf("%X", s) })
+	case "to_base64":
+		return pure(stringType, stringType, func(s string) value { return base64.StdEncoding.EncodeToString([]byte(s)) })
+	case "from_base64":
+		return unary(stringType, stringType, func(c *Cluster, s string) (value, error) {
+			data, ok := fromBase64(s)
+			if !ok || s == "" && c.version < v2_1 {
+				c.violations.addf("from_base64(%.40q) gives NULL", s)
+				return nil, nil
+			}
+			return string(data), nil
+		})
+	}
+	return lookUpSketchFunction(name)
 }
 
-func zero() value { return integer(0) }
+func lookUpSketchFunction(name string) function {
+	switch name {
+	case "bitmap_empty":
+		return nullary(bitmapType, emptyBitmap)
+	case "to_bitmap":
+		return unary(stringType, bitmapType, toBitmap).orForNull(emptyBitmap)
+	case "bitmap_from_string":
+		return unary(stringType, bitmapType, bitmapFromString)
+	case "bitmap_from_base64":
+		return sketchFromBase64(bitmapType, decodeBitmap)
+	case "bitmap_and":
+		return setOperation(roaring64.And, true)
+	case "bitmap_xor":
+		return setOperation(roaring64.Xor, true)
+	case "bitmap_and_not":
+		return setOperation(roaring64.AndNot, false)
+	case "bitmap_or":
+		return function{params: []dataType{bitmapType, bitmapType}, variadic: true, result: bitmapType, seesNull: true,
+			apply: func(_ *Cluster, args []value) (value, error) { return uniteBitmaps(args), nil }}
+	case "bitmap_contains":
+		return function{params: []dataType{bitmapType, bigIntType}, result: booleanType,
+			apply: func(_ *Cluster, args []value) (value, error) {
+				return truth(args[0].(*bitmap).Contains(uint64(args[1].(int64)))), nil
+			}}
+	case "bitmap_count":
+		return pure(bitmapType, bigIntType, func(b *bitmap) value { return integer(b.GetCardinality()) }).orForNull(zero)
+	case "bitmap_to_string":
+		return unary(bitmapType, stringType, bitmapToString)
+	case "bitmap_to_base64":
+		return unary(bitmapType, stringType, func(c *Cluster, b *bitmap) (value, error) {
+			data, err := encodeBitmap(b, c.version)
+			return base64.StdEncoding.EncodeToString(data), err
+		})
+
+	case "hll_empty":
+		return nullary(hllType, emptyHLL)
+	case "hll_hash":
+		return pure(stringType, hllType, func(s string) value { return &hll{hashes: []uint64{hllHash([]byte(s))}} }).orForNull(emptyHLL)
+	case "hll_from_base64":
+		return sketchFromBase64(hllType, decodeHLL)
+	case "hll_cardinality":
+		return pure(hllType, bigIntType, func(h *hll) value { return integer(h.estimate()) }).orForNull(zero)
+	case "hll_to_base64":
+		return unary(hllType, stringType, func(c *Cluster, h *hll) (value, error) {
+			data := h.encode()
+			if data[0] == hllSparse && c.version < v4_0 { // these releases return their whole buffer
+				data = append(data, make([]byte, 1+registerCount-len(data))...)
+			}
+			return base64.StdEncoding.EncodeToString(data), nil
+		})
+	}
+	return function{}
+}
+
+func emptyBitmap() value { return roaring64.New() }
+func emptyHLL() value    { return &hll{} }
+func zero() value        { return integer(0) }
 
 func nullary(result dataType, f func() value) function {
 	return function{result: result, apply: func(*Cluster, []value) (value, error) { return f(), nil }}
@@ -77,6 +121,11 @@ func nullary(result dataType, f func() value) function {
 func unary[T any](param, result dataType, f func(*Cluster, T) (value, error)) function {
 	return function{params: []dataType{param}, result: result,
 		apply: func(c *Cluster, args []value) (value, error) { return f(c, args[0].(T)) }}
+}
+
+// pure is a unary function that cannot fail.
+func pure[T any](param, result dataType, f func(T) value) function {
+	return unary(param, result, func(_ *Cluster, arg T) (value, error) { return f(arg), nil })
 }
 
 // orForNull makes a unary function give something other than NULL for NULL.

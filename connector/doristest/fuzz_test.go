@@ -1,8 +1,11 @@
 package doristest
 
 import (
-	"net"
+	"bytes"
+	"context"
+	"encoding/json"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -15,14 +18,12 @@ const fuzzTable = `CREATE DATABASE d; USE d;
 	DISTRIBUTED BY HASH(k) BUCKETS 1 PROPERTIES ("replication_num" = "1");
 	INSERT INTO t WITH LABEL l VALUES ('2026-01-19', 'a', 1.5, 1e3, to_bitmap(1), hll_hash('a')), ('2026-01-20', NULL, NULL, NULL, bitmap_empty(), hll_empty());`
 
-// unbound gives error logs an address without the cost of a socket.
-type unbound struct{ net.Listener }
-
-func (unbound) Addr() net.Addr { return &net.TCPAddr{} }
-
 func fuzzCluster(t *testing.T) *Cluster {
-	c := &Cluster{version: version{major: 4}, databases: map[string]*database{}, backend: unbound{}}
-	if err := c.Exec(fuzzTable); err != nil {
+	c, err := Start(Options{InProcess: true, Discard: func(table string) bool { return table == "void" }})
+	if err == nil {
+		err = c.Exec(fuzzTable)
+	}
+	if err != nil {
 		t.Fatal(err)
 	}
 	return c
@@ -43,12 +44,14 @@ func FuzzSQL(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text, body string) {
 		c := fuzzCluster(t)
-		table := c.databases["d"].tables["t"]
-		if plan, err := c.planLoad(http.Header{"Columns": {text}}, table.schema); err == nil {
-			if b, err := plan.read(strings.NewReader(body)); err == nil {
-				for _, row := range b.rows {
-					table.store(row, &c.violations)
-				}
+		for _, format := range []string{"csv", "json"} {
+			load := httptest.NewRequest(http.MethodPut, "/api/d/t/_stream_load", strings.NewReader(body))
+			load.Header = http.Header{"Columns": {text}, "Format": {format}, "Max_filter_ratio": {"1"}, "Content-Length": {"1"}}
+			load.SetBasicAuth("root", "")
+			reply := httptest.NewRecorder()
+			c.Backend(0).backendRoutes().ServeHTTP(reply, load.WithContext(context.WithValue(t.Context(), tapKey{}, &tap{})))
+			if !json.Valid(reply.Body.Bytes()) {
+				t.Fatalf("the reply %q", reply.Body)
 			}
 		}
 		result, err := c.Query("USE d; " + text)
@@ -68,20 +71,20 @@ func FuzzSketches(f *testing.F) {
 	runs := roaring64.BitmapOf(1<<16, 1<<17, 1<<18, 1<<40)
 	runs.AddRange(5, 500)
 	for _, b := range []*bitmap{runs, roaring64.BitmapOf(1, 9)} {
-		data, _ := encodeBitmap(b, version{major: 2})
+		data, _ := encodeBitmap(b, v2_1)
 		f.Add(data)
 	}
 	f.Add([]byte{bitmap64V2, 1, 7, 0, 0, 0, 1, 1, 0, 0, 0, 9, 0, 0, 0})
 	f.Add([]byte{hllSparse, 1, 0, 0, 0, 5, 0, 3})
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if b, err := decodeBitmap(data); err == nil {
-			encoded, _ := encodeBitmap(b, version{major: 2})
+			encoded, _ := encodeBitmap(b, v2_1)
 			if again, err := decodeBitmap(encoded); err != nil || b.Validate() != nil || !again.Equals(b) {
 				t.Errorf("the bitmap came back as %x: %v, %v", encoded, err, b.Validate())
 			}
 		}
 		if h, err := decodeHLL(data); err == nil {
-			if again, err := decodeHLL(h.encode()); err != nil || again.String() != h.String() {
+			if again, err := decodeHLL(h.encode()); err != nil || !bytes.Equal(again.appendSummary(nil), h.appendSummary(nil)) {
 				t.Errorf("the HLL came back as %v: %v", again, err)
 			}
 		}

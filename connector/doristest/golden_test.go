@@ -11,6 +11,7 @@ import (
 	"os"
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/doris-etl/doris-etl/internal/testenv"
 )
@@ -78,7 +79,7 @@ func TestGoldenBitmaps(t *testing.T) {
 		var all, parts []value
 		for _, data := range v.encodings() {
 			b := decode(data, nil)
-			all = append(all, b, decode(encodeBitmap(b, version{major: 2})), decode(encodeBitmap(b, version{major: 4})))
+			all = append(all, b, decode(encodeBitmap(b, v2_1)), decode(encodeBitmap(b, v4_0)))
 		}
 		for _, text := range v.Inputs {
 			parts = append(parts, decode(base64.StdEncoding.DecodeString(text)))
@@ -127,7 +128,7 @@ func TestGoldenHLLs(t *testing.T) {
 
 // evaluate applies the functions around a string argument, on a cluster without sockets.
 func evaluate(functions string, argument []byte) (cell any, violations []string, err error) {
-	c := &Cluster{version: version{major: 4}}
+	c := &Cluster{version: v4_0, opts: Options{Now: time.Now}}
 	result, err := c.Query(fmt.Sprintf("SELECT "+functions, "from_base64('"+base64.StdEncoding.EncodeToString(argument)+"')"))
 	if err == nil {
 		cell = result.Rows[0][0]

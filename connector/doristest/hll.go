@@ -95,8 +95,12 @@ func (h *hll) encode() []byte {
 	return append(le.AppendUint32([]byte{hllSparse}, uint32(len(entries)/3)), entries...)
 }
 
-// String summarizes the sketch.
-func (h *hll) String() string { return fmt.Sprint(h.hashes, crc32.ChecksumIEEE(h.registers)) }
+func (h *hll) appendSummary(key []byte) []byte {
+	for _, hash := range h.hashes {
+		key = le.AppendUint64(key, hash)
+	}
+	return le.AppendUint32(key, crc32.ChecksumIEEE(h.registers))
+}
 
 func uniteHLLs(parts []*hll) *hll {
 	var hashes []uint64

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"io"
@@ -13,35 +14,53 @@ import (
 	"sync"
 )
 
-func (c *Cluster) serveHTTP(l net.Listener, routes *http.ServeMux) {
+// httpService returns a function that serves one connection to its end.
+func (n *Node) httpService(routes *http.ServeMux) func(net.Conn) {
 	routes.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, unsupported("%s %s on this port", r.Method, r.URL.Path).Error(), http.StatusNotFound)
 	})
-	server := &http.Server{
-		Handler: routes,
-		ConnContext: func(ctx context.Context, conn net.Conn) context.Context {
-			return context.WithValue(ctx, tapKey{}, conn)
-		},
-		ConnState: func(conn net.Conn, state http.ConnState) {
-			switch state {
-			case http.StateNew:
-				c.running.Add(1)
-			case http.StateIdle:
-				conn.(*tap).reset()
-			case http.StateClosed:
-				c.running.Done()
-			}
-		},
+	return func(conn net.Conn) {
+		if config := n.cluster.tls; config != nil {
+			conn = tls.Server(conn, config)
+		}
+		t, done := &tap{Conn: conn}, make(chan struct{})
+		server := &http.Server{
+			Handler:     routes,
+			Protocols:   new(http.Protocols),
+			ConnContext: func(ctx context.Context, _ net.Conn) context.Context { return context.WithValue(ctx, tapKey{}, t) },
+			ConnState: func(_ net.Conn, state http.ConnState) {
+				switch state {
+				case http.StateIdle:
+					t.reset()
+				case http.StateClosed:
+					close(done)
+				}
+			},
+		}
+		server.Protocols.SetHTTP1(true)
+		_ = server.Serve(&once{t}) // it returns at the second Accept, and the connection lives on
+		<-done
 	}
-	c.servers = append(c.servers, server)
-	c.running.Go(func() { _ = server.Serve(tapListener{l}) })
 }
+
+// once is a listener with one connection to give.
+type once struct{ conn net.Conn }
+
+func (l *once) Accept() (conn net.Conn, err error) {
+	if conn, l.conn = l.conn, nil; conn == nil {
+		return nil, net.ErrClosed
+	}
+	return conn, nil
+}
+
+func (*once) Close() error   { return nil }
+func (*once) Addr() net.Addr { return nil }
 
 // A tap is a connection that remembers the head of its current request as it
 // was sent. net/http drops Content-Length from a chunked request, and Doris
 // refuses the pair.
 type tap struct {
-	*net.TCPConn
+	net.Conn
 	mu       sync.Mutex
 	head     []byte
 	complete bool
@@ -49,18 +68,8 @@ type tap struct {
 
 type tapKey struct{}
 
-type tapListener struct{ net.Listener }
-
-func (l tapListener) Accept() (net.Conn, error) {
-	conn, err := l.Listener.Accept()
-	if err != nil {
-		return nil, err
-	}
-	return &tap{TCPConn: conn.(*net.TCPConn)}, nil
-}
-
 func (t *tap) Read(p []byte) (int, error) {
-	n, err := t.TCPConn.Read(p)
+	n, err := t.Conn.Read(p)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if !t.complete {
@@ -72,7 +81,7 @@ func (t *tap) Read(p []byte) (int, error) {
 func (t *tap) reset() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.head, t.complete = nil, false
+	t.head, t.complete = t.head[:0], false
 }
 
 func sentContentLength(r *http.Request) bool {
@@ -82,27 +91,51 @@ func sentContentLength(r *http.Request) bool {
 	return r.Header.Get("Content-Length") != "" || bytes.Contains(bytes.ToLower(t.head), []byte("\ncontent-length:"))
 }
 
-var errNoCredentials = errors.New("no valid Basic authorization")
+// An exchange is an HTTP request and its reply.
+type exchange struct {
+	request
+	in  *http.Request
+	out http.ResponseWriter
+}
 
-func (c *Cluster) authenticate(r *http.Request) error {
-	user, password, ok := r.BasicAuth()
+func (n *Node) routes(handlers map[string]func(*exchange)) *http.ServeMux {
+	routes := http.NewServeMux()
+	for pattern, handle := range handlers {
+		routes.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+			e := Event{
+				Request: r.Method + " " + r.URL.Path, Database: r.PathValue("db"), Table: r.PathValue("table"),
+				Label: cmp.Or(r.Header.Get("label"), r.URL.Query().Get("label")),
+			}
+			handle(&exchange{request{Event: e, cluster: n.cluster, node: n}, r, w})
+		})
+	}
+	return routes
+}
+
+func (x *exchange) header(name string) string { return x.in.Header.Get(name) }
+
+// arrive passes a point, for a caller that does not hold the lock.
+func (x *exchange) arrive(p Point) error { return x.cluster.locked(func() error { return x.pass(p) }) }
+
+func (x *exchange) authenticate() error {
+	user, password, ok := x.in.BasicAuth()
 	if !ok {
-		return errNoCredentials
+		return errors.New("no valid Basic authorization")
 	}
 	user, _, _ = strings.Cut(user, "@")
-	if user != c.user || password != c.password {
+	if user != x.cluster.opts.User || password != x.cluster.opts.Password {
 		return errors.New(accessDenied(user, password != ""))
 	}
 	return nil
 }
 
-// writeJSON answers with status 200, as Doris does for failures too.
-func writeJSON(w http.ResponseWriter, reply any) {
-	w.Header().Set("Content-Type", "application/json")
-	out := json.NewEncoder(w)
+// reply answers with status 200, as Doris does for failures too.
+func (x *exchange) reply(body any) {
+	x.out.Header().Set("Content-Type", "application/json")
+	out := json.NewEncoder(x.out)
 	out.SetEscapeHTML(false)
 	out.SetIndent("", "    ")
-	_ = out.Encode(reply) // it fails only if the client has gone
+	_ = out.Encode(body) // it fails only if the client has gone
 }
 
 // A verdict is the reply to a second phase, or a frontend's refusal of a load.
@@ -113,15 +146,25 @@ type verdict struct {
 
 // playFault drops the connection or writes a scripted reply, if err asks for
 // either. Otherwise it returns false, and the caller reports err in its own way.
-func playFault(w http.ResponseWriter, err error) bool {
-	f, ok := errors.AsType[struck](err)
+func (x *exchange) playFault(err error) bool {
+	f, ok := faultOf(err)
 	switch {
-	case ok && (f.StatusCode != 0 || f.Body != ""):
-		w.WriteHeader(cmp.Or(f.StatusCode, http.StatusOK))
-		_, _ = io.WriteString(w, f.Body)
+	case !ok || f.replies() && f.StatusCode == 0 && f.Body == "":
+		return false
+	case f.replies():
+		x.out.WriteHeader(cmp.Or(f.StatusCode, http.StatusOK))
+		_, _ = io.WriteString(x.out, f.Body)
 		return true
-	case ok && f.Message == "":
-		panic(http.ErrAbortHandler)
+	case f.Stall:
+		x.drain() // or the server would not notice the client leaving
+		<-x.in.Context().Done()
 	}
-	return false
+	panic(http.ErrAbortHandler)
 }
+
+// replies reports whether an HTTP client gets any reply.
+func (f Fault) replies() bool {
+	return !f.Stall && (f.Message != "" || f.StatusCode != 0 || f.Body != "")
+}
+
+func (x *exchange) drain() { _, _ = io.Copy(io.Discard, x.in.Body) }

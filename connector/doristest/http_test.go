@@ -133,7 +133,7 @@ func TestFrontendRedirects(t *testing.T) {
 	put(loadPath, headers{"Expect": "100-continue", "redirect-policy": "public"}).want(t, "status", "FAILED")
 	put("/api/dw/t/_load", nil).want(t, "http", "404", "body", "does not support…")
 
-	for path, h := range map[string]headers{"/api/dw/a%20b/_stream_load": {"Expect": "100-continue"}, "/api/dw/_stream_load_2pc": nil} {
+	for path, h := range map[string]headers{"/api/dw/a%20b/_stream_load": {"Expect": "100-continue"}, "/api/dw/_stream_load_2pc": {"txn_id": "1", "txn_operation": "abort"}} {
 		r := put(path, h)
 		r.want(t, "http", "307")
 		to := must(url.Parse(r["location"].(string)))
@@ -166,14 +166,14 @@ func TestHeadersAloneFailALoad(t *testing.T) {
 		"label: a.b":                         "Label format error",
 		"label: " + strings.Repeat("a", 129): "Label format error",
 		"format: tsv":                        "unknown data format",
-		"format: json":                       "does not support",
+		"format: arrow":                      "does not support",
 		"compress_type: zstd":                "unknown data format",
 		"strict_mode: yes":                   "[INVALID_ARGUMENT]",
 		"timeout: 259201":                    "timeout",
 		"timezone: Local":                    "timezone",
 		"max_filter_ratio: lots":             "max_filter_ratio",
 		`column_separator: \x0`:              "column_separator",
-		"temporary_partitions: p":            "does not support",
+		"temporary_partitions: p":            "Unknown partition 'p'",
 		"Content-Length: 4":                  "do not set both",
 		"columns: k,order":                   "reserved word",
 		"columns: k,K":                       "Duplicate column",

@@ -6,9 +6,10 @@ import (
 	"crypto/rand"
 	"crypto/sha1"
 	"crypto/subtle"
+	"crypto/tls"
 	"errors"
-	"fmt"
 	"io"
+	"net"
 )
 
 // The MySQL protocol frames each message as packets: a 24-bit length, a
@@ -43,53 +44,35 @@ const (
 	markErr  = 0xff
 )
 
-func (c *Cluster) serveMySQL() {
-	for id := uint32(1); ; id++ {
-		conn, err := c.mysql.Accept()
-		if err != nil {
-			return
-		}
-		c.mu.Lock()
-		if c.clients == nil {
-			conn.Close()
-		} else {
-			c.clients[conn] = true
-		}
-		c.mu.Unlock()
-		c.running.Go(func() {
-			m := mysqlConn{session: session{cluster: c, remote: true}, in: bufio.NewReader(conn), out: bufio.NewWriter(conn)}
-			m.serve(id)
-			m.out.Flush()
-			conn.Close()
-			c.mu.Lock()
-			defer c.mu.Unlock()
-			delete(c.clients, conn)
-		})
-	}
-}
-
 type mysqlConn struct {
-	session
+	*session
+	conn     net.Conn
 	in       *bufio.Reader
 	out      *bufio.Writer // its first error sticks, and ends the next receive
 	sequence byte
+	message  bytes.Buffer
 }
 
-func (m *mysqlConn) serve(id uint32) {
-	err := m.handshake(id)
-	if m.reply(outcome{}, err); err != nil {
+func (n *Node) serveMySQL(conn net.Conn) {
+	m := &mysqlConn{session: n.cluster.newSession(n), conn: conn, in: bufio.NewReader(conn), out: bufio.NewWriter(conn)}
+	defer func() { _ = n.cluster.locked(m.rollback) }()
+	defer m.out.Flush()
+	err := n.cluster.locked(func() error { return (&request{cluster: n.cluster, node: n}).pass(BeforeLogin) })
+	if err == nil {
+		err = m.handshake()
+	}
+	if !m.reply(outcome{}, err) || err != nil {
 		return
 	}
 	for {
 		message, err := m.receive()
 		if err != nil || len(message) == 0 || message[0] == comQuit {
+			sever(conn)
 			return
 		}
-		out, err := m.execute(message[0], string(message[1:]))
-		if fault, ok := errors.AsType[struck](err); ok && fault.Message == "" {
+		if !m.reply(m.execute(message[0], string(message[1:]))) {
 			return
 		}
-		m.reply(out, err)
 	}
 }
 
@@ -100,7 +83,8 @@ func (m *mysqlConn) execute(command byte, argument string) (outcome, error) {
 	case comInitDB:
 		return outcome{}, m.cluster.locked(func() error { return m.use(argument) })
 	case comResetConnection:
-		m.settings = nil
+		_ = m.cluster.locked(m.rollback)
+		m.settings = m.cluster.newSession(m.node).settings
 	case comPing:
 	case comStmtPrepare:
 		err := hazard("prepared statements work only in part in Doris, and differently in each release: send SQL text without arguments")
@@ -112,17 +96,30 @@ func (m *mysqlConn) execute(command byte, argument string) (outcome, error) {
 	return outcome{}, nil
 }
 
-func (m *mysqlConn) handshake(id uint32) error {
-	const capabilities = clientLongFlag | clientConnectWithDB | clientLocalFiles | clientProtocol41 |
+func (m *mysqlConn) handshake() error {
+	const connectionID = 1
+	var capabilities uint32 = clientLongFlag | clientConnectWithDB | clientLocalFiles | clientProtocol41 |
 		clientSecureConnection | clientPluginAuth
+	if m.cluster.tls != nil {
+		capabilities |= clientSSL
+	}
 	salt := rand.Text()[:20]
-	greeting := le.AppendUint32([]byte("\x0a"+mysqlVersion+"\x00"), id)
-	greeting = le.AppendUint16(append(greeting, salt[:8]+"\x00"...), capabilities&0xffff)
-	greeting = le.AppendUint16(append(greeting, charsetUTF8, 0, 0), capabilities>>16)
+	greeting := le.AppendUint32([]byte("\x0a"+mysqlVersion+"\x00"), connectionID)
+	greeting = le.AppendUint16(append(greeting, salt[:8]+"\x00"...), uint16(capabilities))
+	greeting = le.AppendUint16(append(greeting, charsetUTF8, 0, 0), uint16(capabilities>>16))
 	greeting = append(append(greeting, byte(len(salt)+1)), make([]byte, 10)...)
 	m.send(append(greeting, salt[8:]+"\x00"+authPlugin+"\x00"...))
 
 	message, err := m.receive()
+	if err == nil && m.cluster.tls != nil {
+		if (&cursor{rest: message}).uint(4)&clientSSL == 0 {
+			return &sqlError{3159, "HY000", "Connections using insecure transport are prohibited"}
+		}
+		secure := tls.Server(readAhead{m.conn, m.in}, m.cluster.tls)
+		m.in = bufio.NewReader(secure)
+		m.out.Reset(secure)
+		message, err = m.receive()
+	}
 	if err != nil {
 		return err
 	}
@@ -135,8 +132,8 @@ func (m *mysqlConn) handshake(id uint32) error {
 	flags := c.uint(4)
 	c.take(4 + 1 + 23) // the largest packet, the character set and a filler
 	user, proof, db := terminated(), c.take(c.uint(1)), ""
-	if c.short || flags&clientProtocol41 == 0 || flags&clientSSL != 0 {
-		return unsupported("this handshake: it takes protocol 4.1 without TLS")
+	if c.short || flags&clientProtocol41 == 0 {
+		return unsupported("this handshake: it takes protocol 4.1")
 	}
 	if flags&clientConnectWithDB != 0 {
 		db = terminated()
@@ -147,7 +144,7 @@ func (m *mysqlConn) handshake(id uint32) error {
 			return err
 		}
 	}
-	if user != m.cluster.user || !bytes.Equal(proof, scramble(m.cluster.password, salt)) {
+	if user != m.cluster.opts.User || !bytes.Equal(proof, scramble(m.cluster.opts.Password, salt)) {
 		return &sqlError{1045, "28000", accessDenied(user, len(proof) > 0)}
 	}
 	if db != "" {
@@ -155,6 +152,14 @@ func (m *mysqlConn) handshake(id uint32) error {
 	}
 	return err
 }
+
+// readAhead is a connection some of whose input may be in a buffer already.
+type readAhead struct {
+	net.Conn
+	buffered io.Reader
+}
+
+func (r readAhead) Read(p []byte) (int, error) { return r.buffered.Read(p) }
 
 // scramble returns what a client that knows the password answers to the salt.
 func scramble(password, salt string) []byte {
@@ -168,20 +173,13 @@ func scramble(password, salt string) []byte {
 	return once[:]
 }
 
-func accessDenied(user string, hasPassword bool) string {
-	using := "NO"
-	if hasPassword {
-		using = "YES"
-	}
-	return fmt.Sprintf("Access denied for user '%s@127.0.0.1' (using password: %s)", user, using)
-}
-
-// receive flushes what was sent and reads one message.
+// receive flushes what was sent and reads one message, which lasts until the next.
 func (m *mysqlConn) receive() ([]byte, error) {
 	if err := m.out.Flush(); err != nil {
 		return nil, err
 	}
-	var message bytes.Buffer
+	message := &m.message
+	message.Reset()
 	for message.Len() <= maxMessage {
 		var header [4]byte
 		if _, err := io.ReadFull(m.in, header[:]); err != nil {
@@ -189,7 +187,7 @@ func (m *mysqlConn) receive() ([]byte, error) {
 		}
 		size := int64(le.Uint32(header[:]) & maxPacket)
 		m.sequence = header[3] + 1
-		if _, err := io.CopyN(&message, m.in, size); err != nil || size < maxPacket {
+		if _, err := io.CopyN(message, m.in, size); err != nil || size < maxPacket {
 			return message.Bytes(), err
 		}
 	}
@@ -205,8 +203,14 @@ func (m *mysqlConn) send(message []byte) {
 	}
 }
 
-func (m *mysqlConn) reply(out outcome, err error) {
-	switch {
+// reply reports whether the connection stays open.
+func (m *mysqlConn) reply(out outcome, err error) bool {
+	switch fault, struck := faultOf(err); {
+	case fault.Stall:
+		_, _ = io.Copy(io.Discard, m.in)
+		return false
+	case struck && fault.Message == "":
+		return false
 	case err != nil:
 		e, ok := errors.AsType[*sqlError](err)
 		if !ok {
@@ -224,6 +228,7 @@ func (m *mysqlConn) reply(out outcome, err error) {
 	default:
 		m.sendRows(out)
 	}
+	return true
 }
 
 func (m *mysqlConn) sendRows(out outcome) {

@@ -9,50 +9,58 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 const (
-	maxBody    = 100 << 30
 	maxTimeout = 259200 // seconds
 	maxTerms   = 1000   // in a derived column, with the names that it uses written out
 )
 
 // A loadPlan is what the headers of a Stream Load ask for.
 type loadPlan struct {
-	batch          *batch
-	maxFilterRatio float64
+	timeout         time.Duration
+	partitions      partitionNames
+	strict, partial bool
+	maxFilterRatio  float64
+	columns         string
 
-	compression          string
-	separator, delimiter string
-	skipLines            int
-	trimQuotes           bool
-	emptyIsNull          bool
+	compression              string
+	json, byLine, outerArray bool
+	separator, delimiter     string
+	skipLines                int
+	trimQuotes, emptyIsNull  bool
 
-	fields  int      // in a line
+	// These are set by bind.
+	batch   *batch
+	discard bool
+	fields  []string // of the input
 	sources []source // for each column of the table
 }
 
-// parseFormat returns the body's compression and the lines of its heading.
-func parseFormat(h http.Header) (compression string, heading int, err error) {
+func (p *loadPlan) parseFormat(h http.Header, v version) error {
 	format := strings.ToLower(cmp.Or(h.Get("format"), "csv"))
-	compression = strings.ToLower(h.Get("compress_type"))
-	heading = slices.Index([]string{"csv", "csv_with_names", "csv_with_names_and_types"}, format)
+	p.compression, p.json = strings.ToLower(h.Get("compress_type")), format == "json"
+	p.skipLines = slices.Index([]string{"csv", "csv_with_names", "csv_with_names_and_types"}, format)
 	switch {
-	case slices.Contains([]string{"json", "parquet", "orc", "arrow", "hive_text"}, format):
-		err = invalidArgument(unsupported("the format %s", format))
-	case slices.Contains([]string{"bz2", "lzo", "lzop", "lz4_block", "snappy_block"}, compression):
-		err = invalidArgument(unsupported("the compression %s", compression))
-	case heading < 0 || !slices.Contains([]string{"", "gz", "lz4", "deflate"}, compression):
-		err = backendError{"DATA_FILE_TYPE_ERROR", fmt.Errorf("unknown data format, format=%s", h.Get("format"))}
+	case slices.Contains([]string{"parquet", "orc", "arrow", "hive_text"}, format):
+		return invalidArgument(unsupported("the format %s", format))
+	case slices.Contains([]string{"bz2", "lzo", "lzop", "lz4_block", "snappy_block"}, p.compression):
+		return invalidArgument(unsupported("the compression %s", p.compression))
+	case p.json: // which is read as it comes if its compression is unknown
+		if p.skipLines = 0; v < v3_0_5 {
+			p.compression = ""
+		}
+	case p.skipLines < 0 || !slices.Contains([]string{"", "gz", "lz4", "deflate"}, p.compression):
+		return backendError{"DATA_FILE_TYPE_ERROR", fmt.Errorf("unknown data format, format=%s", h.Get("format"))}
 	}
-	return compression, heading, err
+	return nil
 }
 
-func (c *Cluster) planLoad(h http.Header, table *schema) (*loadPlan, error) {
+func parseHeaders(h http.Header, v version) (*loadPlan, error) {
 	// Doris ignores headers that it does not know. It knows these.
-	for name := range strings.FieldsSeq(`where partitions temporary_partitions enclose escape negative
-		merge_type delete function_column.sequence_col hidden_columns partial_columns unique_key_update_mode
-		jsonpaths json_root strip_outer_array read_json_by_line sql`) {
+	for name := range strings.FieldsSeq(`where enclose escape negative merge_type delete function_column.sequence_col
+		hidden_columns unique_key_update_mode jsonpaths json_root sql`) {
 		if text := h.Get(name); text != "" && text != "false" {
 			return nil, invalidArgument(unsupported("the header %s", name))
 		}
@@ -80,26 +88,45 @@ func (c *Cluster) planLoad(h http.Header, table *schema) (*loadPlan, error) {
 		return cmp.Or(text, fallback)
 	}
 
-	strict := flag("strict_mode")
 	p := &loadPlan{
-		batch:       c.newBatch(table, strict, !strict && c.version.major >= 4),
+		timeout:     time.Duration(cmp.Or(number("timeout", 1, maxTimeout), maxTimeout)) * time.Second,
+		partitions:  partitionNames{names: splitList(h.Get("partitions"))},
+		strict:      flag("strict_mode"),
+		partial:     flag("partial_columns"),
+		columns:     h.Get("columns"),
+		byLine:      flag("read_json_by_line"),
+		outerArray:  flag("strip_outer_array"),
 		separator:   separator("column_separator", "\t"),
 		delimiter:   separator("line_delimiter", "\n"),
 		trimQuotes:  flag("trim_double_quotes"),
 		emptyIsNull: flag("empty_field_as_null"),
 	}
-	var heading int
-	p.compression, heading, _ = parseFormat(h)
-	p.skipLines = cmp.Or(heading, number("skip_lines", 0, 1<<31-1))
-	number("timeout", 1, maxTimeout)
+	if err := p.parseFormat(h, v); err != nil {
+		return nil, err
+	}
+	p.byLine = p.byLine || !p.json || v >= v4_0 && h.Get("read_json_by_line") == "" && !p.outerArray
+	p.skipLines = cmp.Or(p.skipLines, number("skip_lines", 0, 1<<31-1))
 	check("timezone", isTimeZone(h.Get("timezone")))
 	var err error
 	p.maxFilterRatio, err = strconv.ParseFloat(h.Get("max_filter_ratio"), 64)
 	check("max_filter_ratio", err == nil && p.maxFilterRatio >= 0 && p.maxFilterRatio <= 1)
-	if invalid != nil {
-		return nil, invalid
+	if names := splitList(h.Get("temporary_partitions")); names != nil {
+		if p.partitions.names != nil {
+			return nil, invalidArgument(dorisErrorf("Can not specify both partitions and temporary partitions"))
+		}
+		p.partitions = partitionNames{names, true}
 	}
-	return p, p.mapColumns(h.Get("columns"))
+	return p, invalid
+}
+
+func splitList(text string) (items []string) {
+	if text == "" {
+		return nil
+	}
+	for item := range strings.SplitSeq(text, ",") {
+		items = append(items, strings.TrimSpace(item))
+	}
+	return items
 }
 
 // parseSeparator reads bytes written as \x01\x02, or text with \t and \n.
@@ -134,9 +161,13 @@ func parseColumns(header string) ([]mapping, error) {
 	return mappings, p.err
 }
 
-func (p *loadPlan) mapColumns(header string) error {
-	table := p.batch.schema
-	mappings, err := parseColumns(header)
+// bind fits the plan to a table.
+func (p *loadPlan) bind(c *Cluster, table *table) error {
+	p.batch, p.discard = c.newBatch(table, p.strict, !p.strict && c.version >= v4_0), c.discards(table.name)
+	if p.partial && !table.mergeOnWrite {
+		return dorisErrorf("Only unique key merge on write support partial update")
+	}
+	mappings, err := parseColumns(p.columns)
 	if err != nil {
 		return fmt.Errorf("failed to parse the columns header: %w", err)
 	}
@@ -156,12 +187,12 @@ func (p *loadPlan) mapColumns(header string) error {
 			if _, ok := known[strings.ToLower(m.name)]; ok {
 				return dorisErrorf("Duplicate column: %s", m.name)
 			}
-			known[strings.ToLower(m.name)] = source{operand: slot(stringType, p.fields)}
-			p.fields++
+			known[strings.ToLower(m.name)] = source{operand: slot(stringType, len(p.fields))}
+			p.fields = append(p.fields, m.name)
 		}
 	}
 	terms, termsOf := 0, map[string]int{}
-	names := scope{&session{cluster: p.batch.cluster}, func(e *expr) (operand, error) {
+	names := scope{&session{cluster: c}, func(e *expr) (operand, error) {
 		if terms++; e.kind != exprColumn {
 			return operand{}, nil
 		}
@@ -174,8 +205,9 @@ func (p *loadPlan) mapColumns(header string) error {
 		if m.from == nil {
 			continue
 		}
-		if at := table.find(m.name); at >= 0 && table.columns[at].typ == hllType &&
-			(m.from.kind != exprCall || !slices.Contains([]string{"hll_hash", "hll_empty", "hll_from_base64"}, m.from.name)) {
+		makesHLL := m.from.kind == exprCall &&
+			(m.from.name == "hll_hash" || m.from.name == "hll_empty" || m.from.name == "hll_from_base64" && c.version >= v2_1_5)
+		if at := table.find(m.name); at >= 0 && table.columns[at].typ == hllType && !makesHLL {
 			return errors.New(strings.ReplaceAll(
 				"HLL column must use hll_hash function, like @=hll_hash(xxx) or @=hll_from_base64(xxx) or @=hll_empty()", "@", m.name))
 		}
@@ -190,5 +222,5 @@ func (p *loadPlan) mapColumns(header string) error {
 	for _, c := range table.columns {
 		p.sources = append(p.sources, known[strings.ToLower(c.name)])
 	}
-	return table.complete(p.sources)
+	return p.batch.complete(p.sources, p.partial)
 }

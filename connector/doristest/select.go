@@ -4,22 +4,22 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"math/big"
 	"slices"
 	"strings"
 )
 
 type selectStatement struct {
-	items   []selectItem // nil for *
-	from    tableName
-	where   *expr
-	groupBy []*expr
-	orderBy []ordering
-	limit   int
+	distinct      bool
+	items         []selectItem
+	from          fromClause
+	where, having *expr
+	groupBy       []*expr
+	orderBy       []ordering
+	offset, limit int
 }
 
 type selectItem struct {
-	*expr
+	*expr // nil for *
 	title string
 }
 
@@ -29,134 +29,200 @@ type ordering struct {
 }
 
 func (p *parser) selectStatement() *selectStatement {
-	q := &selectStatement{limit: math.MaxInt, where: &expr{typ: booleanType, value: truth(true)}}
-	if !p.accept("*") {
-		q.items = list(p, p.selectItem)
-	}
+	q := &selectStatement{distinct: p.accept("distinct"), limit: math.MaxInt, where: trueLiteral(), having: trueLiteral()}
+	q.items = list(p, p.selectItem)
+	q.from = func(*session, bool) (*relation, error) { return &relation{rows: [][]value{nil}}, nil }
 	if p.accept("from") {
-		q.from = p.tableName()
-		if p.accept("where") {
-			q.where = p.expr()
-		}
-		if p.accept("group by") {
-			q.groupBy = list(p, p.expr)
-		}
-	} else if q.items == nil {
-		p.expected("FROM")
+		q.from = p.from()
+	}
+	if p.accept("where") {
+		q.where = p.expr()
+	}
+	if p.accept("group by") {
+		q.groupBy = list(p, p.expr)
+	}
+	if p.accept("having") {
+		q.having = p.expr()
 	}
 	if p.accept("order by") {
 		q.orderBy = list(p, func() ordering { return ordering{p.expr(), p.acceptOne("asc", "desc") == "desc"} })
 	}
 	if p.accept("limit") {
-		q.limit = p.count()
+		if q.limit = p.count(); p.accept("offset") {
+			q.offset = p.count()
+		} else if p.accept(",") {
+			q.offset, q.limit = q.limit, p.count()
+		}
 	}
 	return q
 }
 
 func (p *parser) selectItem() selectItem {
-	start := p.tok.start
-	item := selectItem{expr: p.expr()}
-	switch {
-	case p.accept("as") || p.atName():
-		item.title = p.name()
-	case item.kind == exprColumn:
-		item.title = item.name
-	case p.err == nil:
-		item.title = p.src[start:p.last]
+	if p.accept("*") {
+		return selectItem{}
 	}
-	return item
+	start := p.tok.start
+	e := p.expr()
+	if e.kind == exprColumn {
+		return selectItem{e, p.alias(e.name)}
+	}
+	return selectItem{e, p.alias(p.src[start:max(start, p.last)])}
 }
 
 func (q *selectStatement) run(s *session) (out outcome, err error) {
-	from := &table{schema: &schema{}, rows: [][]value{nil}}
-	if q.from.table != "" {
-		if _, from, err = s.table(q.from); err != nil {
-			return out, err
-		}
-	}
-	if q.items == nil {
-		for _, c := range from.columns {
-			q.items = append(q.items, selectItem{&expr{kind: exprColumn, name: c.name}, c.name})
-		}
-	}
-	// The sort keys are computed as further columns, and cut off at the end.
-	var exprs []*expr
-	for _, item := range q.items {
-		exprs = append(exprs, item.expr)
-		out.Columns = append(out.Columns, item.title)
-	}
-	for _, o := range q.orderBy {
-		exprs = append(exprs, q.dereference(o.expr))
-	}
-
-	names := scope{s, func(e *expr) (operand, error) {
-		if at := from.find(e.name); e.kind == exprColumn && at >= 0 {
-			return slot(from.columns[at].typ, at), nil
-		}
-		return operand{}, nil
-	}}
-	rows, err := filter(names, q.where, from.rows)
+	r, err := q.evaluate(s)
 	if err != nil {
 		return out, err
 	}
-	var outputs []operand
-	if q.groupBy != nil || slices.ContainsFunc(exprs, hasAggregate) {
-		for i, key := range q.groupBy {
-			if from.find(key.name) < 0 {
-				q.groupBy[i] = q.dereference(key)
-			}
-		}
-		outputs, rows, err = group(names, q.groupBy, exprs, rows)
-	} else {
-		outputs, err = names.bindAll(exprs)
+	for _, f := range r.fields {
+		out.Columns, out.types = append(out.Columns, f.name), append(out.types, f.typ)
 	}
-	if err != nil {
-		return out, err
-	}
-	if slices.ContainsFunc(outputs[len(q.items):], isSketch) {
-		return out, errSketchKey
-	}
-	for i, row := range rows {
-		if rows[i], err = evalAll(outputs, row); err != nil {
-			return out, err
-		}
-	}
-	slices.SortStableFunc(rows, q.compareRows)
-
-	for _, o := range outputs[:len(q.items)] {
-		out.types = append(out.types, o.typ)
-	}
-	for _, row := range rows[:min(len(rows), q.limit)] {
+	for _, row := range r.rows {
 		for i, t := range out.types {
 			if row[i], err = s.cell(row[i], t); err != nil {
 				return out, err
 			}
 		}
-		out.Rows = append(out.Rows, row[:len(q.items)])
 	}
+	out.Rows = r.rows
 	return out, nil
+}
+
+// evaluate returns rows that are the caller's own.
+func (q *selectStatement) evaluate(s *session) (*relation, error) {
+	orthogonal := func(e *expr) bool { return e.kind == exprCall && strings.HasPrefix(e.name, "orthogonal_") }
+	in, err := q.from(s, slices.ContainsFunc(q.items, func(item selectItem) bool { return item.expr != nil && item.contains(orthogonal) }))
+	if err != nil {
+		return nil, err
+	}
+	names := in.scope(s)
+	where, err := names.bind(call("and", q.where))
+	if err == nil {
+		err = in.keep(where)
+	}
+	if err != nil {
+		return nil, err
+	}
+
+	// HAVING and the sort keys are computed as further columns, and cut off at the end.
+	items := q.expandStars(in)
+	if items == nil {
+		return nil, errors.New("SELECT * needs a FROM clause")
+	}
+	var exprs []*expr
+	for _, item := range items {
+		exprs = append(exprs, item.expr)
+	}
+	for _, o := range q.orderBy {
+		exprs = append(exprs, dereference(o.expr, items))
+	}
+	exprs = append(exprs, call("and", substitute(q.having, items)))
+
+	var outputs []operand
+	if q.groupBy != nil || slices.ContainsFunc(exprs, func(e *expr) bool { return e.contains(isAggregate) }) {
+		keys := slices.Clone(q.groupBy)
+		for i, key := range keys {
+			if found, _ := names.resolve(key); found.eval == nil {
+				keys[i] = dereference(key, items)
+			}
+		}
+		outputs, in.rows, err = group(names, keys, exprs, in.rows)
+	} else {
+		outputs, err = names.bindAll(exprs)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if slices.ContainsFunc(outputs[len(items):], isSketch) || q.distinct && slices.ContainsFunc(outputs, isSketch) {
+		return nil, errSketchKey
+	}
+	out := &relation{}
+	for i, item := range items {
+		out.fields = append(out.fields, field{name: item.title, typ: outputs[i].typ})
+	}
+	out.rows, err = q.project(in.rows, outputs, len(items))
+	return out, err
+}
+
+// project computes, orders and limits the rows of the result.
+func (q *selectStatement) project(in [][]value, outputs []operand, width int) ([][]value, error) {
+	var rows [][]value
+	seen := map[string]bool{}
+	for _, row := range in {
+		row, err := evalAll(outputs, row)
+		if err != nil {
+			return nil, err
+		}
+		if !isTrue(row[len(row)-1]) {
+			continue
+		}
+		if q.distinct {
+			key := string(appendKey(nil, row[:width]))
+			if seen[key] {
+				continue
+			}
+			seen[key] = true
+		}
+		rows = append(rows, row)
+	}
+	if q.orderBy != nil {
+		slices.SortFunc(rows, func(a, b []value) int { return q.compareRows(a[width:], b[width:]) })
+	}
+	rows = rows[min(len(rows), q.offset):]
+	rows = rows[:min(len(rows), q.limit)]
+	for i := range rows {
+		rows[i] = rows[i][:width]
+	}
+	return rows, nil
+}
+
+func (q *selectStatement) expandStars(in *relation) (items []selectItem) {
+	for _, item := range q.items {
+		if item.expr != nil {
+			items = append(items, item)
+			continue
+		}
+		for _, f := range in.fields {
+			items = append(items, selectItem{&expr{kind: exprColumn, table: f.table, name: f.name}, f.name})
+		}
+	}
+	return items
 }
 
 var errSketchKey = errors.New("hll and bitmap columns must be used with specific functions, and don't support filter, group by or order by")
 
 func isSketch(o operand) bool { return o.typ.isSketch() }
 
-func hasAggregate(e *expr) bool { return isAggregate(e) || slices.ContainsFunc(e.args, hasAggregate) }
-
 // dereference resolves an alias or a position in the select list.
-func (q *selectStatement) dereference(e *expr) *expr {
-	for i, item := range q.items {
-		if e.kind == exprColumn && strings.EqualFold(e.name, item.title) ||
-			e.kind == exprLiteral && e.typ == bigIntType && e.value.(*big.Rat).Cmp(integer(i+1)) == 0 {
+func dereference(e *expr, items []selectItem) *expr {
+	for i, item := range items {
+		if e.kind == exprColumn && e.table == "" && strings.EqualFold(e.name, item.title) ||
+			e.kind == exprLiteral && e.typ == bigIntType && e.value == integer(i+1) {
 			return item.expr
 		}
 	}
 	return e
 }
 
+// substitute resolves the aliases in a HAVING clause. Inside an aggregate, names
+// are those of the input.
+func substitute(e *expr, items []selectItem) *expr {
+	if e.kind == exprColumn {
+		return dereference(e, items)
+	}
+	out := *e
+	if !isAggregate(e) {
+		out.args = make([]*expr, len(e.args))
+		for i, arg := range e.args {
+			out.args[i] = substitute(arg, items)
+		}
+	}
+	return &out
+}
+
 func (q *selectStatement) compareRows(a, b []value) int {
 	for i, o := range q.orderBy {
-		order := compare(a[len(q.items)+i], b[len(q.items)+i])
+		order := compare(a[i], b[i])
 		if o.descending {
 			order = -order
 		}
@@ -167,22 +233,37 @@ func (q *selectStatement) compareRows(a, b []value) int {
 	return 0
 }
 
-func filter(names scope, condition *expr, rows [][]value) ([][]value, error) {
-	test, err := names.bind(call("and", condition))
-	if err != nil {
-		return nil, err
-	}
-	var kept [][]value
+// A grouping is rows gathered by key, in order of first appearance.
+type grouping struct {
+	positions map[string]int
+	keys      [][]value
+	rows      [][][]value
+}
+
+func groupRows(keys []operand, rows [][]value) (*grouping, error) {
+	g := &grouping{positions: map[string]int{}}
+	var text []byte
 	for _, row := range rows {
-		v, err := test.eval(row)
+		key, err := evalAll(keys, row)
 		if err != nil {
 			return nil, err
 		}
-		if isTrue(v) {
-			kept = append(kept, row)
+		text = appendKey(text[:0], key)
+		at, ok := g.positions[string(text)]
+		if !ok {
+			at, g.positions[string(text)] = len(g.keys), len(g.keys)
+			g.keys, g.rows = append(g.keys, key), append(g.rows, nil)
 		}
+		g.rows[at] = append(g.rows[at], row)
 	}
-	return kept, nil
+	return g, nil
+}
+
+func (g *grouping) find(key []value) [][]value {
+	if at, ok := g.positions[string(appendKey(nil, key))]; ok {
+		return g.rows[at]
+	}
+	return nil
 }
 
 // group returns one row for each group, holding its keys and then its
@@ -196,7 +277,6 @@ func group(names scope, keyExprs, exprs []*expr, rows [][]value) (outputs []oper
 		return nil, nil, errSketchKey
 	}
 	var aggregates []aggregate
-	inputs := slices.Clone(keys)
 	outputs, err = scope{names.session, func(e *expr) (operand, error) {
 		if at := slices.IndexFunc(keyExprs, e.equal); at >= 0 {
 			return slot(keys[at].typ, at), nil
@@ -207,47 +287,32 @@ func group(names scope, keyExprs, exprs []*expr, rows [][]value) (outputs []oper
 		if !isAggregate(e) {
 			return operand{}, nil
 		}
-		args, err := names.bindAll(e.args)
-		if err != nil {
-			return operand{}, err
-		}
-		a, err := bindAggregate(e.name, args)
-		aggregates, inputs = append(aggregates, a), append(inputs, a.input)
-		return slot(a.result, len(inputs)-1), err
+		a, err := names.bindAggregate(e)
+		aggregates = append(aggregates, a)
+		return slot(a.result, len(keys)+len(aggregates)-1), err
 	}}.bindAll(exprs)
 	if err != nil {
 		return nil, nil, err
 	}
-
-	positions := map[string]int{}
-	var gathered [][][]value // by group, then by aggregate
-	find := func(key []value) int {
-		text := keyOf(key)
-		if _, ok := positions[text]; !ok {
-			positions[text] = len(groups)
-			groups, gathered = append(groups, key), append(gathered, make([][]value, len(aggregates)))
-		}
-		return positions[text]
+	g, err := groupRows(keys, rows)
+	if err != nil {
+		return nil, nil, err
 	}
-	if len(keys) == 0 {
-		find(nil) // the one group exists even without rows
+	if len(keys)+len(rows) == 0 { // the one group exists even without rows
+		g.keys, g.rows = make([][]value, 1), make([][][]value, 1)
 	}
-	for _, row := range rows {
-		values, err := evalAll(inputs, row)
-		if err != nil {
-			return nil, nil, err
-		}
-		at := find(values[:len(keys)])
-		for i, v := range values[len(keys):] {
-			gathered[at][i] = append(gathered[at][i], v)
+	for at, members := range g.rows {
+		values := make([]value, len(members))
+		for _, a := range aggregates {
+			for i, row := range members {
+				if values[i], err = a.input.eval(row); err != nil {
+					return nil, nil, err
+				}
+			}
+			g.keys[at] = append(g.keys[at], a.reduce(values))
 		}
 	}
-	for at := range groups {
-		for i, a := range aggregates {
-			groups[at] = append(groups[at], a.reduce(gathered[at][i]))
-		}
-	}
-	return outputs, groups, nil
+	return outputs, g.keys, nil
 }
 
 // cell returns a value as the client sees it.

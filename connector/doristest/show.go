@@ -6,84 +6,43 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 )
 
-func (p *parser) describe() statement {
-	name, all := p.tableName(), p.accept("all")
-	return func(s *session) (out outcome, err error) {
-		_, t, err := s.table(name)
-		if err != nil {
-			return out, err
-		}
-		out.Columns = strings.Fields("Field Type Null Key Default Extra")
-		if all {
-			out.Columns = strings.Fields("IndexName IndexKeysType Field Type InternalType Null Key Default Extra Visible DefineExpr WhereClause")
-		}
-		index, model := t.name, string(t.model)
-		for i, c := range t.columns {
-			typ, internal := c.typ.String(), c.typ.internal()
-			if s.cluster.version.major < 3 && !c.typ.isSketch() {
-				typ, internal = strings.ToUpper(typ), strings.ToUpper(internal)
+func (p *parser) show() statement {
+	switch what := p.acceptOne("databases", "tables", "transaction", "last insert", "create table",
+		"partitions", "temporary partitions", "columns", "full columns"); what {
+	case "databases":
+		return listing("Database", func(s *session) ([][]any, error) { return sortedNames(s.cluster.databases, "%"), nil })
+	case "tables":
+		return p.showTables()
+	case "transaction":
+		return p.showTransaction()
+	case "last insert":
+		return listing("TransactionId Label Database Table TransactionStatus LoadedRows FilteredRows", func(s *session) ([][]any, error) {
+			if s.lastInsert == nil {
+				return nil, nil
 			}
-			null, key := yesNo(c.nullable), strconv.FormatBool(i < t.keys)
-			row := []any{c.name, typ, null, key, c.shownDefault(), c.aggregation}
-			if all {
-				row = []any{index, model, c.name, typ, internal, null, key, c.shownDefault(), c.aggregation, "true", "", ""}
-				index, model = "", ""
-			}
-			out.Rows = append(out.Rows, row)
+			return [][]any{s.lastInsert}, nil
+		})
+	case "create table":
+		return p.showCreateTable()
+	case "partitions", "temporary partitions":
+		return p.showPartitions(what != "partitions")
+	case "columns", "full columns":
+		return p.showColumns(what != "columns")
+	}
+	p.fail(unsupported("SHOW %.40q", p.src[p.tok.start:]))
+	return nil
+}
+
+func sortedNames[T any](named map[string]T, pattern string) (rows [][]any) {
+	for _, name := range slices.Sorted(maps.Keys(named)) {
+		if like(name, pattern) {
+			rows = append(rows, []any{name})
 		}
-		return out, nil
 	}
-}
-
-func yesNo(b bool) string {
-	if b {
-		return "Yes"
-	}
-	return "No"
-}
-
-func (c *column) shownDefault() any {
-	switch {
-	case c.typ.isSketch():
-		return "\x00"
-	case c.fallback == nil:
-		return nil
-	}
-	return c.typ.format(c.fallback)
-}
-
-// internal returns the type as DESC ALL shows it under InternalType.
-func (t dataType) internal() string {
-	switch t.kind {
-	case kindDate:
-		return "datev2"
-	case kindDateTime:
-		return fmt.Sprintf("datetimev2(%d)", t.scale)
-	case kindDecimal:
-		return fmt.Sprintf("decimalv3(%d,%d)", t.size, t.scale)
-	}
-	return t.String()
-}
-
-// primitive returns the type as the _schema endpoint shows it.
-func (t dataType) primitive() string {
-	switch {
-	case t.isTime():
-		return strings.ToUpper(string(t.kind)) + "V2"
-	case t.kind == kindString:
-		return "STRING"
-	case t.kind != kindDecimal:
-		return strings.ToUpper(string(t.kind))
-	case t.size <= 9:
-		return "DECIMAL32"
-	case t.size <= 18:
-		return "DECIMAL64"
-	}
-	return "DECIMAL128"
+	return rows
 }
 
 func (p *parser) fromDatabase() string {
@@ -94,18 +53,17 @@ func (p *parser) fromDatabase() string {
 }
 
 func (p *parser) showTables() statement {
-	from := p.fromDatabase()
+	from, pattern := p.fromDatabase(), "%"
+	if p.accept("like") {
+		pattern = p.text()
+	}
 	return func(s *session) (out outcome, err error) {
 		name := cmp.Or(from, s.db)
 		db, err := s.cluster.database(name)
-		if err != nil {
-			return out, err
+		if err == nil {
+			out.Columns, out.Rows = []string{"Tables_in_" + name}, sortedNames(db.tables, pattern)
 		}
-		out.Columns = []string{"Tables_in_" + name}
-		for _, table := range slices.Sorted(maps.Keys(db.tables)) {
-			out.Rows = append(out.Rows, []any{table})
-		}
-		return out, nil
+		return out, err
 	}
 }
 
@@ -121,44 +79,90 @@ func (p *parser) showTransaction() statement {
 		p.expect("label =")
 		label = p.text()
 	}
-	return func(s *session) (out outcome, err error) {
+	return listing(`TransactionId Label Coordinator TransactionStatus LoadJobSourceType PrepareTime PreCommitTime
+		CommitTime PublishTime FinishTime Reason ErrorReplicasCount ListenerId TimeoutMs ErrMsg`, func(s *session) ([][]any, error) {
+		privilege := anyPrivilege
+		if v := s.cluster.version; v >= v4_0 {
+			privilege = "LOAD"
+		} else if v >= v2_1 {
+			privilege = "ADMIN"
+		}
 		db, err := s.cluster.database(cmp.Or(from, s.db))
-		if err != nil {
-			return out, err
+		if err := cmp.Or(s.allow(privilege), err); err != nil {
+			return nil, err
 		}
 		t := db.labels[label]
 		if byID {
-			if t, _ = s.cluster.txnByID(db, int64(id)); t == nil {
-				return out, fmt.Errorf("transaction with id %d does not exist", id)
+			if t = s.cluster.txnByID(db, int64(id)); t == nil {
+				return nil, fmt.Errorf("transaction with id %d does not exist", id)
 			}
 		} else if t == nil {
-			return out, fmt.Errorf("transaction with label %s does not exist", label)
+			return nil, fmt.Errorf("transaction with label %s does not exist", label)
 		}
-		out.Columns = strings.Fields("TransactionId Label Coordinator TransactionStatus LoadJobSourceType PrepareTime " +
-			"PreCommitTime CommitTime PublishTime FinishTime Reason ErrorReplicasCount ListenerId TimeoutMs ErrMsg")
-		out.Rows = [][]any{t.shown()}
-		return out, nil
+		return [][]any{t.shown()}, nil
+	})
+}
+
+func shownTime(at time.Time) any {
+	if at.IsZero() {
+		return nil
+	}
+	return at.UTC().Format(time.DateTime)
+}
+
+// shown returns the row of SHOW TRANSACTION.
+func (t *txn) shown() []any {
+	coordinator, source := "BE: 127.0.0.1", "BACKEND_STREAMING"
+	if t.Transport == Insert {
+		coordinator, source = "FE: 127.0.0.1", "INSERT_STREAMING"
+	}
+	at := func(state State) any { return shownTime(t.entered[state]) }
+	return []any{
+		strconv.FormatInt(t.TxnID, 10), t.Label, coordinator, string(t.State), source,
+		at(Prepare), at(Precommitted), at(Committed), at(Visible), cmp.Or(at(Visible), at(Aborted)),
+		t.reason, "0", "-1", strconv.FormatInt(t.timeout.Milliseconds(), 10), "",
 	}
 }
 
-// shown returns the row of SHOW TRANSACTION. Every stage that was reached shows
-// the time at which the transaction began.
-func (t *txn) shown() []any {
-	when := func(reached bool) any {
-		if !reached {
-			return nil
+func (p *parser) showPartitions(temporary bool) statement {
+	p.expect("from")
+	name, only := p.tableName(), ""
+	if p.accept("where PartitionName =") {
+		only = p.text()
+	}
+	return listing(`PartitionId PartitionName VisibleVersion VisibleVersionTime State PartitionKey Range DistributionKey
+		Buckets ReplicationNum StorageMedium CooldownTime RemoteStoragePolicy LastConsistencyCheckTime DataSize IsInMemory
+		ReplicaAllocation IsMutable SyncWithBaseTables UnsyncTables`, func(s *session) (rows [][]any, err error) {
+		_, t, err := s.table(name, anyPrivilege)
+		if err != nil {
+			return nil, err
 		}
-		return t.began.UTC().Format(time.DateTime)
+		for _, part := range t.ofKind(temporary) {
+			if only != "" && part.name != only {
+				continue
+			}
+			rows = append(rows, []any{
+				strconv.FormatInt(part.id, 10), part.name, strconv.FormatInt(part.version, 10), shownTime(part.changed), "NORMAL",
+				t.names(t.partitioning.columns, ""), t.shownRange(part), cmp.Or(t.names(t.hashedBy, ""), "RANDOM"),
+				strconv.Itoa(t.buckets), t.replicas(), "HDD", "9999-12-31 23:59:59", "", nil, "0.000 ", "false",
+				"tag.location.default: " + t.replicas(), "true", "true", nil,
+			})
+		}
+		return rows, nil
+	})
+}
+
+// shownRange returns the Range of SHOW PARTITIONS.
+func (s *schema) shownRange(p *partition) string {
+	types := joined(s.partitioning.columns, ", ", func(at int) string { return s.columns[at].typ.primitive() })
+	bound := func(keys string) string { return "types: [" + types + "]; keys: [" + keys + "]; " }
+	switch first := p.spans[0]; {
+	case s.partitioning.columns == nil:
+		return ""
+	case !first.single:
+		return "[" + bound(s.formatKey(first.lower, "")) + ".." + bound(s.formatKey(first.upper, "")) + ")"
+	case first.lower == nil:
+		return "[" + bound("default key") + "]"
 	}
-	coordinator, source, timeout := "BE: 127.0.0.1", "BACKEND_STREAMING", "259200000"
-	if t.Transport == Insert {
-		coordinator, source, timeout = "FE: 127.0.0.1", "INSERT_STREAMING", "14400000"
-	}
-	committed := t.State == Committed || t.State == Visible
-	return []any{
-		strconv.FormatInt(t.TxnID, 10), t.Label, coordinator, string(t.State), source,
-		when(true), when(t.TwoPhase && (committed || t.State == Precommitted)), when(committed),
-		when(t.State == Visible), when(t.State == Visible || t.State == Aborted),
-		t.reason, "0", "-1", timeout, "",
-	}
+	return "[" + joined(p.spans, ", ", func(member span) string { return bound(s.formatKey(member.lower, "")) }) + "]"
 }

@@ -41,7 +41,7 @@ func TestDefinitionRules(t *testing.T) {
 		c.want("CREATE TABLE dw.x "+definition+oneCopy, "error: "+want)
 	}
 	c.want("CREATE TABLE dw.x (a INT) DUPLICATE KEY(a)", "error: replication num is 3")
-	c.want("CREATE TABLE dw.x (a INT) DUPLICATE KEY(a) PROPERTIES ('dynamic_partition.enable' = 'true')", "error: does not support")
+	c.want("CREATE TABLE dw.x (a INT) DUPLICATE KEY(a) PROPERTIES ('dynamic_partition.enable' = 'true')", "error: single-column range")
 	c.want("CREATE TABLE x (a INT) DUPLICATE KEY(a)"+oneCopy, "error: No database selected")
 	c.want("CREATE TABLE dw.t (a INT) DUPLICATE KEY(a)"+oneCopy, "error: already exists")
 	c.want("CREATE TABLE IF NOT EXISTS dw.t (a INT) DUPLICATE KEY(a)"+oneCopy+"; SHOW TABLES FROM dw", "t")
@@ -147,7 +147,7 @@ func TestSessionVariables(t *testing.T) {
 	c.want("SET enable_insert_value_auto_cast = false; INSERT INTO dw.t (k) VALUES ('abcde')", "error: filtered data")
 	c.want("SET return_object_data_as_binary = ON; SELECT hll_empty(), to_bitmap(7)", "\x00 \x05\x01\x07\x00\x00\x00\x00\x00\x00\x00")
 	c.wantViolation("")
-	c.want("SET group_commit = 'sync_mode'", "error: group_commit")
+	c.want("SET group_commit = 'sync_mode'; INSERT INTO dw.t WITH LABEL l (k) VALUES ('a'); SHOW TRANSACTION FROM dw WHERE label = 'l'", "error: does not exist")
 	c.wantViolation("group_commit")
 	c.want("SET enable_insert_strict = false; INSERT INTO dw.t (k) VALUES (NULL)", "")
 	c.wantViolation("dropped rows")
@@ -199,7 +199,7 @@ var queries = map[string]string{
 	"SELECT bitmap_count(h) FROM v":                   "error: function signature",
 	"SELECT sum(sum(pv)) FROM v":                      "error: does not support",
 	"SELECT nothing FROM v":                           "error: Unknown column 'nothing'",
-	"SELECT pv FROM v HAVING pv":                      "error: does not support",
+	"SELECT pv FROM v UNION SELECT 1":                 "error: does not support",
 	"DELETE FROM v":                                   "error: does not support",
 	"SELECT 'open":                                    "error: no closing",
 	"SELECT " + strings.Repeat("(", 300) + "1 nested": "error: nested more than",

@@ -2,14 +2,17 @@ package doristest
 
 import (
 	"fmt"
-	"math/big"
 	"slices"
 	"strings"
 )
 
 type database struct {
-	tables map[string]*table
-	labels map[string]*txn // the newest transaction of each label
+	id       int64
+	tables   map[string]*table
+	labels   map[string]*txn   // the newest transaction of each label
+	finished []*txn            // those not yet forgotten, in order of finishing
+	running  int               // transactions
+	contents map[string]digest // of the first complete set of rows sent under each label
 }
 
 // A model says what becomes of rows with equal keys.
@@ -21,22 +24,33 @@ const (
 	duplicateKeys model = "DUP_KEYS"    // all kept
 )
 
+// keyword returns the word that comes before KEY in a definition.
+func (m model) keyword() string {
+	return map[model]string{aggregateKeys: "AGGREGATE", uniqueKeys: "UNIQUE", duplicateKeys: "DUPLICATE"}[m]
+}
+
 type column struct {
 	name        string
 	typ         dataType
 	aggregation string // empty for a key; NONE or REPLACE outside aggregate tables
 	nullable    bool
 	fallback    value // the default
+	numbered    bool  // AUTO_INCREMENT
 	comment     string
 }
 
-// A schema is a table's definition. It never changes, so it needs no lock.
+// A schema is the part of a table's definition that never changes, and so
+// needs no lock.
 type schema struct {
-	name       string
-	model      model
-	columns    []column
-	keys       int // the first columns are the keys
-	partitions partitioning
+	model        model
+	mergeOnWrite bool
+	columns      []column
+	keys         int // the first columns are the keys
+	partitioning partitioning
+	hashedBy     []int // nil for random distribution
+	buckets      int
+	firstNumber  int64 // of an AUTO_INCREMENT column
+	comment      string
 }
 
 // find returns the position of a column, or -1.
@@ -60,69 +74,57 @@ func (s *schema) findAll(names []string) ([]int, error) {
 	return positions, nil
 }
 
+// names lists some columns, each in the given quotes.
+func (s *schema) names(positions []int, quote string) string {
+	return joined(positions, ", ", func(at int) string { return quote + s.columns[at].name + quote })
+}
+
+// upTo returns the positions of the first n columns.
+func upTo(n int) []int {
+	positions := make([]int, n)
+	for i := range positions {
+		positions[i] = i
+	}
+	return positions
+}
+
+func joined[T any](items []T, separator string, text func(T) string) string {
+	texts := make([]string, len(items))
+	for i, item := range items {
+		texts[i] = text(item)
+	}
+	return strings.Join(texts, separator)
+}
+
+// pick returns the values at some positions of a row.
+func pick(row []value, positions []int) []value {
+	values := make([]value, len(positions))
+	for i, at := range positions {
+		values[i] = row[at]
+	}
+	return values
+}
+
 type table struct {
 	*schema
-	rows  [][]value
-	byKey map[string]int // positions in rows
+	name       string
+	properties map[string]string
+	dynamic    *dynamicRule // nil unless enabled
+	rollups    []index
+	partitions []*partition // in order of key, the temporary ones among them
+	numbers    int64        // that AUTO_INCREMENT has used up
 }
 
-func newTable(s *schema) *table { return &table{schema: s, byKey: map[string]int{}} }
-
-func (t *table) store(row []value, log *violations) {
-	if t.model != duplicateKeys {
-		key := keyOf(row[:t.keys])
-		if at, ok := t.byKey[key]; ok {
-			for i := t.keys; i < len(row); i++ {
-				t.rows[at][i] = t.columns[i].merge(t.rows[at][i], row[i], log)
-			}
-			return
-		}
-		t.byKey[key] = len(t.rows)
-	}
-	t.rows = append(t.rows, row)
-}
-
-func (c *column) merge(old, next value, log *violations) value {
-	both := []value{old, next}
-	switch c.aggregation {
-	case "SUM":
-		total := sum(both)
-		if r, ok := total.(*big.Rat); ok {
-			if fitted, _ := c.typ.fitNumber(r); fitted == nil {
-				log.addf("the SUM in column %s overflows %s", c.name, c.typ)
-				return wrap(r, c.typ.bits())
-			}
-		}
-		return total
-	case "MIN":
-		return least(both)
-	case "MAX":
-		return greatest(both)
-	case "BITMAP_UNION":
-		return uniteBitmaps(both)
-	case "HLL_UNION":
-		return uniteHLLs(present[*hll](both))
-	case "REPLACE_IF_NOT_NULL":
-		if next == nil {
-			return old
-		}
-	}
-	return next
-}
-
-// wrap returns a sum that has just overflowed as two's complement leaves it.
-// A DECIMAL has no width, and keeps its excess digits.
-func wrap(r *big.Rat, bits int) *big.Rat {
-	if bits == 0 {
-		return r
-	}
-	span := new(big.Int).Lsh(big.NewInt(int64(r.Sign())), uint(bits))
-	return new(big.Rat).SetInt(span.Sub(r.Num(), span))
+// An index is the table itself or a rollup, which only DESC ALL shows.
+type index struct {
+	name    string
+	columns []int
 }
 
 // database finds a database. The caller holds c.mu, as for table.
 func (c *Cluster) database(name string) (*database, error) {
 	if db := c.databases[name]; db != nil {
+		c.expireLabels(db)
 		return db, nil
 	}
 	if name == "" {
@@ -137,6 +139,7 @@ func (c *Cluster) table(name tableName) (*database, *table, error) {
 		return nil, nil, err
 	}
 	if t := db.tables[name.table]; t != nil {
+		c.rollPartitions(t)
 		return db, t, nil
 	}
 	return db, nil, dorisErrorf("Unknown table '%s': Table [%[1]s] does not exist in database [%s]", name.table, name.db)

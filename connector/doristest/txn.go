@@ -2,9 +2,10 @@ package doristest
 
 import (
 	"cmp"
-	"crypto/rand"
 	"fmt"
+	"slices"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -41,10 +42,11 @@ type Load struct {
 	State           State
 }
 
-// Loads returns every transaction opened so far, oldest first. A request that
-// was refused for its label or password opened none.
+// Loads returns every transaction opened so far, oldest first, even those that
+// clients are told are unknown. A request that was refused for its label or
+// password opened none.
 func (c *Cluster) Loads() []Load {
-	c.mu.Lock()
+	c.lock()
 	defer c.mu.Unlock()
 	loads := make([]Load, len(c.txns))
 	for i, t := range c.txns {
@@ -53,106 +55,157 @@ func (c *Cluster) Loads() []Load {
 	return loads
 }
 
+// HoldPublish keeps new transactions in the state COMMITTED, their rows
+// unseen, until release is called. Meanwhile a Stream Load is answered with
+// "Publish Timeout".
+func (c *Cluster) HoldPublish() (release func()) {
+	add := func(n int) {
+		c.lock()
+		defer c.mu.Unlock()
+		c.holds += n
+		c.publishReady()
+	}
+	add(1)
+	return sync.OnceFunc(func() { add(-1) })
+}
+
 const (
-	firstTxnID = 1001
-	maxLabel   = 128
+	firstTxnID       = 1001
+	precommitTimeout = time.Hour
 )
 
-// A txn is a transaction. Cluster.mu guards it, and is held by the callers of
-// all the functions below.
+// A txn is a transaction. The callers of all the functions below hold the
+// cluster's lock.
 type txn struct {
 	Load
-	db       *database
-	table    *table
-	began    time.Time
-	reason   string    // why it was aborted
-	pending  [][]value // the rows, until they are visible
-	contents digest    // of the first complete set of rows sent under the label
+	db          *database
+	table       *table
+	coordinator *Node
+	timeout     time.Duration
+	entered     map[State]time.Time
+	reason      string // why it was aborted
+	orphaned    bool   // its coordinator stopped
+	forgotten   bool
+
+	changes      []change // until they are visible
+	publishDelay time.Duration
 }
 
 func (t *txn) live() bool { return t.State == Prepare || t.State == Precommitted }
 
-type labelUsedError struct{ holder *txn }
-
-func (e labelUsedError) Error() string {
-	return fmt.Sprintf("Label [%s] has already been used, relate to txn [%d], status [%s].",
-		e.holder.Label, e.holder.TxnID, e.holder.State)
+func (c *Cluster) enter(t *txn, state State) {
+	c.cancelTimers(t)
+	t.State, t.entered[state] = state, c.now
+	timeOut := func() { c.abort(t, "timeout by txn manager") }
+	switch state {
+	case Prepare:
+		t.db.running++
+		c.after(t.timeout, t, timeOut)
+	case Precommitted:
+		c.after(precommitTimeout, t, timeOut)
+	case Visible, Aborted:
+		t.db.running--
+		t.db.finished, t.changes = append(t.db.finished, t), nil
+	}
 }
 
-// newLabel returns a label for a load that came without one.
-func newLabel() string { return "label_" + rand.Text() }
-
-// begin opens a transaction on the table that load names.
-func (c *Cluster) begin(load Load) (*txn, error) {
-	db, table, err := c.table(tableName{load.Database, load.Table})
+// begin opens a transaction on the table, and under the label, that the
+// request names.
+func (r *request) begin(transport Transport, twoPhase bool, timeout time.Duration) (*txn, error) {
+	c := r.cluster
+	db, table, err := c.table(tableName{r.Database, r.Table})
 	if err != nil {
 		return nil, err
 	}
-	const alphabet = "-_:0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
-	if len(load.Label) > maxLabel || !consistsOf(load.Label, alphabet) {
-		return nil, dorisErrorf(`Label format error. regex: ^[\-_A-Za-z0-9:]{1,%d}$, label: %s`, maxLabel, load.Label)
+	if err := c.checkLabel(db, r.Label); err != nil {
+		return nil, err
 	}
-	t := &txn{Load: load, db: db, table: table, began: time.Now()}
-	if last := db.labels[load.Label]; last != nil {
-		if last.State != Aborted {
-			held := *last // the error outlives the lock
-			return nil, labelUsedError{&held}
-		}
-		t.contents = last.contents
+	if limit := c.opts.Limits.Transactions; db.running >= limit {
+		return nil, fmt.Errorf("current running txns on db %d is %d, larger than limit %d", db.id, db.running, limit)
 	}
-	t.TxnID, t.State = firstTxnID+int64(len(c.txns)), Prepare
-	c.txns = append(c.txns, t)
-	db.labels[t.Label] = t
+	r.TxnID = firstTxnID + int64(len(c.txns))
+	t := &txn{
+		Load: Load{TxnID: r.TxnID, Database: r.Database, Table: r.Table, Label: r.Label, Transport: transport, TwoPhase: twoPhase},
+		db:   db, table: table, coordinator: r.node, timeout: timeout, entered: map[State]time.Time{},
+	}
+	c.txns, db.labels[t.Label] = append(c.txns, t), t
+	c.enter(t, Prepare)
 	return t, nil
 }
 
-// finish hands a transaction its rows and commits or precommits it.
-func (c *Cluster) finish(t *txn, b *batch) error {
-	if t.State == Aborted {
-		return t.abortedError()
-	}
-	c.compareContents(t, b)
-	t.pending, t.Rows, t.contents = b.rows, len(b.rows), cmp.Or(t.contents, b.digest)
-	if err := c.pass(BeforeCommit); err != nil {
+// finish commits or precommits a transaction that has all its rows.
+func (r *request) finish(t *txn) error {
+	if err := r.pass(BeforeCommit); err != nil {
 		return err
 	}
-	if t.TwoPhase {
-		t.State = Precommitted
-	} else {
-		c.commit(t)
+	t.publishDelay = r.publishDelay
+	if err := r.cluster.conclude(t); err != nil {
+		return err
 	}
-	return c.pass(AfterCommit)
+	return r.pass(AfterCommit)
 }
 
-// compareContents checks the rule that makes retries safe, and that Doris
-// leaves to its clients: one label always means the same rows.
-func (c *Cluster) compareContents(t *txn, b *batch) {
-	if t.contents != 0 && t.contents != b.digest {
-		c.violations.addf("label %s was used for two different sets of rows", t.Label)
+func (c *Cluster) conclude(t *txn) error {
+	switch {
+	case t.State == Aborted:
+		return t.abortedError()
+	case t.orphaned:
+		return struck{}
+	case t.TwoPhase:
+		c.enter(t, Precommitted)
+	default:
+		c.commit(t)
+	}
+	return nil
+}
+
+// fail rolls back the transaction of a request that failed, unless it is too
+// late for that or a fault keeps it running.
+func (r *request) fail(t *txn, err error) {
+	c := r.cluster
+	abort := func() { c.abort(t, cmp.Or(err.Error(), "the connection was lost")) }
+	switch f, _ := faultOf(err); {
+	case t.State != Prepare || t.orphaned:
+	case f.Delay <= 0:
+		abort()
+	case f.Abort || r.At != BeforeCommit:
+		c.after(f.Delay, t, abort)
+	default:
+		c.after(f.Delay, t, func() { _ = c.conclude(t) }) // it cannot fail while the timer stands
 	}
 }
 
 func (c *Cluster) commit(t *txn) {
-	t.State = Committed
-	if !c.holdPublish {
-		c.publish(t)
+	c.enter(t, Committed)
+	c.committed = append(c.committed, t)
+	if t.publishDelay > 0 {
+		c.after(t.publishDelay, t, c.publishReady)
 	}
+	c.publishReady()
 }
 
-func (c *Cluster) publish(t *txn) {
-	if _, now, _ := c.table(tableName{t.Database, t.Table}); now != t.table {
-		c.violations.addf("table %s was dropped or truncated under load %s, whose rows are lost", t.Table, t.Label)
+// publishReady makes rows visible, for each table in order of commit.
+func (c *Cluster) publishReady() {
+	var waiting []*txn
+	for _, t := range c.committed {
+		behind := slices.ContainsFunc(waiting, func(earlier *txn) bool { return earlier.table == t.table })
+		if behind || c.holds > 0 || c.now.Before(t.entered[Committed].Add(t.publishDelay)) {
+			waiting = append(waiting, t)
+			continue
+		}
+		for _, change := range t.changes {
+			c.apply(t, change)
+		}
+		c.enter(t, Visible)
 	}
-	for _, row := range t.pending {
-		t.table.store(row, &c.violations)
-	}
-	t.State, t.pending = Visible, nil
+	c.committed = waiting
 }
 
 // abort rolls a transaction back, unless it has ended already.
-func (t *txn) abort(reason string) {
+func (c *Cluster) abort(t *txn, reason string) {
 	if t.live() {
-		t.State, t.reason, t.pending = Aborted, reason, nil
+		t.reason = reason
+		c.enter(t, Aborted)
 	}
 }
 
@@ -165,14 +218,16 @@ func (c *Cluster) decide(t *txn, commit bool) error {
 	switch {
 	case commit && t.State == Precommitted:
 		c.commit(t)
+	case !commit && t.live():
+		c.abort(t, "User Abort")
+	case c.opts.Cloud: // the meta service has other words, on which no client should depend
+		return fmt.Errorf("internal error, the transaction is in the wrong state, txn_id=%d", t.TxnID)
 	case commit && t.State == Aborted:
 		return t.abortedError()
 	case commit && t.State == Prepare:
 		return dorisErrorf("transaction [%d] is prepare, not pre-committed.", t.TxnID)
 	case commit:
 		return dorisErrorf("transaction [%d] is already %s, not pre-committed.", t.TxnID, strings.ToLower(string(t.State)))
-	case t.live():
-		t.abort("User Abort")
 	case t.State == Aborted:
 		return fmt.Errorf("transaction [%d] is already aborted, abort reason: %s", t.TxnID, t.reason)
 	default:
@@ -181,14 +236,10 @@ func (c *Cluster) decide(t *txn, commit bool) error {
 	return nil
 }
 
-func (c *Cluster) txnByID(db *database, id int64) (*txn, error) {
-	if i := id - firstTxnID; i >= 0 && i < int64(len(c.txns)) && c.txns[i].db == db {
-		return c.txns[i], nil
+// txnByID returns nil if the database has no such transaction, or forgot it.
+func (c *Cluster) txnByID(db *database, id int64) *txn {
+	if i := id - firstTxnID; i >= 0 && i < int64(len(c.txns)) && c.txns[i].db == db && !c.txns[i].forgotten {
+		return c.txns[i]
 	}
-	return nil, fmt.Errorf("transaction [%d] not found", id)
-}
-
-// consistsOf reports whether text is not empty and has only the given characters.
-func consistsOf(text, alphabet string) bool {
-	return text != "" && strings.Trim(text, alphabet) == ""
+	return nil
 }

@@ -13,7 +13,8 @@ import (
 // A value is held in an interface, and is never changed once made:
 //
 //	nil        NULL
-//	*big.Rat   BOOLEAN, the integers and DECIMAL
+//	int64      BOOLEAN, the integers and DECIMAL, if the number fits
+//	*big.Rat   those of them that do not
 //	float64    FLOAT and DOUBLE
 //	time.Time  DATE and DATETIME
 //	string     CHAR, VARCHAR and STRING
@@ -108,6 +109,11 @@ func (t dataType) String() string {
 // format returns a value of this type, not NULL and no sketch, as text.
 func (t dataType) format(v value) string {
 	switch v := v.(type) {
+	case int64:
+		if t.scale > 0 {
+			return rational(v).FloatString(t.scale)
+		}
+		return strconv.FormatInt(v, 10)
 	case *big.Rat:
 		return v.FloatString(t.scale)
 	case float64:
@@ -146,8 +152,14 @@ func (t dataType) takes(from dataType) bool {
 // convert casts v to t. The result is NULL if v is no such value or is out of
 // range, and exact is false if digits were dropped. Text is left at its length.
 func (t dataType) convert(v value, from dataType) (out value, exact bool) {
-	if v == nil || t.isSketch() {
+	if v == nil || t.isSketch() || t == from && !t.isExact() || t.isText() && from.isText() {
 		return v, true
+	}
+	if at, ok := v.(time.Time); ok && t.isTime() {
+		return t.fitTime(at)
+	}
+	if t.isExact() && from.isExact() {
+		return t.fitNumber(v)
 	}
 	text := from.format(v)
 	if t.isText() {
@@ -184,11 +196,15 @@ func (t dataType) fitTime(at time.Time) (out value, exact bool) {
 	return fitted, fitted.Equal(at)
 }
 
-func (t dataType) fitNumber(r *big.Rat) (out value, exact bool) {
+func (t dataType) fitNumber(v value) (out value, exact bool) {
+	if n, ok := v.(int64); ok && t.bits() > 0 && max(n, ^n)>>(t.bits()-1) == 0 {
+		return v, true
+	}
+	r := rational(v)
 	fitted := r
 	switch t.kind {
 	case kindBoolean:
-		fitted = truth(r.Sign() != 0)
+		fitted = rational(truth(r.Sign() != 0))
 	case kindDecimal:
 		text := r.FloatString(t.scale)
 		if whole, _, _ := strings.Cut(strings.TrimLeft(text, "-0"), "."); len(whole) > t.size-t.scale {
@@ -207,22 +223,26 @@ func (t dataType) fitNumber(r *big.Rat) (out value, exact bool) {
 			return nil, true
 		}
 	}
-	return fitted, fitted == r || fitted.Cmp(r) == 0
+	return exactValue(fitted), fitted == r || fitted.Cmp(r) == 0
 }
 
 const digits = "0123456789"
 
 // parseNumber reads a decimal numeral. It is narrower than big.Rat's own
 // syntax, which has fractions, other bases and exponents of any size.
-func parseNumber(text string) (*big.Rat, bool) {
+func parseNumber(text string) (value, bool) {
 	if n, err := strconv.ParseInt(text, 10, 64); err == nil {
-		return integer(n), true
+		return n, true
 	}
 	_, exponent, _ := strings.Cut(strings.ToLower(text), "e")
 	if len(text) > maxNumeral || len(strings.TrimLeft(exponent, "+-")) > 3 || !consistsOf(text, digits+"+-.eE") {
 		return nil, false
 	}
-	return new(big.Rat).SetString(text)
+	r, ok := new(big.Rat).SetString(text)
+	if !ok {
+		return nil, false
+	}
+	return exactValue(r), true
 }
 
 func parseTime(text string) (time.Time, bool) {
@@ -234,18 +254,33 @@ func parseTime(text string) (time.Time, bool) {
 	return at, err == nil
 }
 
-func integer[T int | int64 | uint64](n T) *big.Rat { return new(big.Rat).SetInt64(int64(n)) }
+func integer[T int | int64 | uint64](n T) value { return int64(n) }
 
-func truth(b bool) *big.Rat {
+func rational(v value) *big.Rat {
+	if n, ok := v.(int64); ok {
+		return new(big.Rat).SetInt64(n)
+	}
+	return v.(*big.Rat)
+}
+
+// exactValue returns a number in the one form that a value may have it.
+func exactValue(r *big.Rat) value {
+	if r.IsInt() && r.Num().IsInt64() {
+		return r.Num().Int64()
+	}
+	return r
+}
+
+func truth(b bool) value {
 	if b {
 		return integer(1)
 	}
 	return integer(0)
 }
 
-func isTrue(v value) bool { return v != nil && v.(*big.Rat).Sign() != 0 }
+func isTrue(v value) bool { return v != nil && v != integer(0) }
 
-// compare orders two values held in the same Go type, NULL first.
+// compare orders two exact numbers, or two values held in the same Go type, NULL first.
 func compare(a, b value) int {
 	switch {
 	case a == nil && b == nil:
@@ -256,8 +291,13 @@ func compare(a, b value) int {
 		return 1
 	}
 	switch a := a.(type) {
+	case int64:
+		if b, ok := b.(int64); ok {
+			return cmp.Compare(a, b)
+		}
+		return rational(a).Cmp(rational(b))
 	case *big.Rat:
-		return a.Cmp(b.(*big.Rat))
+		return a.Cmp(rational(b))
 	case float64:
 		return cmp.Compare(a, b.(float64))
 	case time.Time:
@@ -266,20 +306,26 @@ func compare(a, b value) int {
 	return strings.Compare(a.(string), b.(string))
 }
 
-// keyOf returns a string that two rows of the same types share only if they
-// are equal. A sketch is represented by a summary.
-func keyOf(row []value) string {
-	var key []byte
+// appendKey appends bytes that two rows of the same types share only if they are
+// equal. A sketch is represented by a summary.
+func appendKey(key []byte, row []value) []byte {
 	for _, v := range row {
 		switch v := v.(type) {
+		case nil:
+			key = append(key, 0)
+		case int64:
+			key = le.AppendUint64(append(key, 1), uint64(v))
+		case time.Time:
+			key = le.AppendUint64(append(key, 2), uint64(v.UnixMicro()))
 		case string:
-			key = strconv.AppendQuote(key, v)
+			key = appendText(append(key, 3), v)
 		case *bitmap:
-			key = fmt.Append(key, summarize(v))
+			key = appendSummary(append(key, 4), v)
+		case *hll:
+			key = v.appendSummary(append(key, 5))
 		default:
-			key = fmt.Append(key, v)
+			key = appendText(append(key, 6), fmt.Sprint(v))
 		}
-		key = append(key, ',')
 	}
-	return string(key)
+	return key
 }

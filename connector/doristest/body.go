@@ -15,17 +15,40 @@ import (
 
 const maxLine = 1 << 30
 
-// read turns the body into rows.
-func (p *loadPlan) read(body io.Reader) (*batch, error) {
-	cancelled := func(err error) error {
-		return backendError{"CANCELLED", fmt.Errorf("failed to read or decompress the body: %w", err)}
-	}
+func cancelled(err error) error {
+	return backendError{"CANCELLED", fmt.Errorf("failed to read or decompress the body: %w", err)}
+}
+
+// read turns the body into the rows of p.batch.
+func (p *loadPlan) read(body io.Reader) error {
 	text, err := decompress(body, p.compression)
+	switch {
+	case err != nil:
+		return cancelled(err)
+	case p.discard:
+		err = p.countLines(text)
+	case p.byLine:
+		err = p.readLines(text)
+	default:
+		err = p.readDocument(text)
+	}
 	if err != nil {
-		return nil, cancelled(err)
+		return err
+	}
+	// A decompressor may stop before it learns that the request broke off.
+	if _, err := io.Copy(io.Discard, body); err != nil {
+		return cancelled(err)
+	}
+	return nil
+}
+
+func (p *loadPlan) readLines(text io.Reader) error {
+	add := p.addCSV
+	if p.json {
+		add = p.addJSON
 	}
 	lines := bufio.NewScanner(text)
-	lines.Buffer(make([]byte, 64<<10), maxLine)
+	lines.Buffer(nil, maxLine)
 	lines.Split(splitAt([]byte(p.delimiter)))
 	for n := 0; lines.Scan(); n++ {
 		if lines.Err() != nil { // the line is only what came before the break
@@ -41,18 +64,14 @@ func (p *loadPlan) read(body io.Reader) (*batch, error) {
 		if n < p.skipLines || line == "" {
 			continue
 		}
-		if err := p.addLine(line); err != nil {
-			return nil, backendError{"RUNTIME_ERROR", err}
+		if err := add(line); err != nil {
+			return backendError{"RUNTIME_ERROR", err}
 		}
 	}
 	if err := lines.Err(); err != nil {
-		return nil, cancelled(err)
+		return cancelled(err)
 	}
-	// A decompressor may stop before it learns that the request broke off.
-	if _, err := io.Copy(io.Discard, body); err != nil {
-		return nil, cancelled(err)
-	}
-	return p.batch, nil
+	return nil
 }
 
 func decompress(body io.Reader, compression string) (io.Reader, error) {
@@ -89,16 +108,16 @@ func splitAt(delimiter []byte) bufio.SplitFunc {
 	}
 }
 
-func (p *loadPlan) addLine(line string) error {
+func (p *loadPlan) addCSV(line string) error {
 	if !utf8.ValidString(line) {
 		p.batch.filter("Invalid file encoding: all CSV files must be UTF-8 encoded", line)
 		return nil
 	}
-	if n := strings.Count(line, p.separator) + 1; n != p.fields {
-		p.batch.filter(fmt.Sprintf("Column count mismatch: expected %d, but found %d", p.fields, n), line)
+	if n := strings.Count(line, p.separator) + 1; n != len(p.fields) {
+		p.batch.filter(fmt.Sprintf("Column count mismatch: expected %d, but found %d", len(p.fields), n), line)
 		return nil
 	}
-	fields := make([]value, 0, p.fields)
+	fields := make([]value, 0, len(p.fields))
 	for field := range strings.SplitSeq(line, p.separator) {
 		switch {
 		case p.trimQuotes && len(field) > 1 && field[0] == '"' && field[len(field)-1] == '"':
