@@ -17,7 +17,7 @@ type Loader struct {
 	client  *Client
 	table   *Table
 	columns []*Column
-	fields  []field
+	fields  []Field
 	inSQL   bool
 }
 

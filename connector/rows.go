@@ -49,30 +49,69 @@ func (f form) decoder() string {
 	return [...]string{textForm: "from_base64", bitmapForm: "bitmap_from_base64", hllForm: "hll_from_base64"}[f]
 }
 
-// field is how one column is written in a row.
-type field struct {
-	form          form
-	before, after string // the row's punctuation
+// Field is how one column is written in a row, for callers that encode many rows
+// at a time: as Null, or else as Before, the value and After.
+type Field struct {
+	Before, After, Null string
+	// Protect appends a value as it must stand in the row. It is nil for numbers
+	// and times, which stand as they are.
+	Protect func(dst, value []byte) []byte
 }
 
-func fieldsOf(transport Transport, columns []*Column) []field {
-	start, separator, end := "", "\t", "\n"
+// Field returns the field of the loader's column number i.
+func (l *Loader) Field(i int) Field { return l.fields[i] }
+
+func fieldsOf(transport Transport, columns []*Column) []Field {
+	start, separator, end, null := "", "\t", "\n", `\N`
 	if transport == MySQL {
-		start, separator, end = "(", ",", ")"+sqlRowEnd
+		start, separator, end, null = "(", ",", ")"+sqlRowEnd, "NULL"
 	} else if len(columns) == 1 {
 		end = csvPadding + end
 	}
-	fields := make([]field, len(columns))
+	fields := make([]Field, len(columns))
 	for i, c := range columns {
-		fields[i] = field{form: formOf(c.Type), after: separator}
+		if i == len(columns)-1 {
+			separator = end
+		}
+		f := formOf(c.Type).field(transport)
+		fields[i] = Field{Before: start + f.Before, After: f.After + separator, Null: start + null + separator, Protect: f.Protect}
+		start = ""
 	}
-	fields[0].before, fields[len(fields)-1].after = start, end
 	return fields
 }
 
-// emptySketch is an empty BITMAP and an empty HLL alike. Given no bytes at all,
-// Doris may store the bitmap of the row before.
-var emptySketch = []byte{0}
+// field returns what surrounds and protects a value, without the row's punctuation.
+func (f form) field(transport Transport) Field {
+	switch inSQL := transport == MySQL; {
+	case f.isSketch() && inSQL:
+		return Field{Before: f.decoder() + "('", After: "')", Protect: appendSketch}
+	case f.isSketch():
+		return Field{Protect: appendSketch}
+	case f == textForm && inSQL:
+		return Field{Protect: appendLiteral}
+	case f == textForm:
+		return Field{Protect: dorisformat.AppendBase64}
+	case inSQL:
+		return Field{Before: "'", After: "'"}
+	}
+	return Field{}
+}
+
+// appendSketch takes no bytes as an empty BITMAP or HLL, which are alike. Given no
+// bytes itself, Doris may store the bitmap of the row before.
+func appendSketch(dst, value []byte) []byte {
+	if len(value) == 0 {
+		return append(dst, "AA=="...)
+	}
+	return dorisformat.AppendBase64(dst, value)
+}
+
+func appendLiteral(dst, text []byte) []byte {
+	if isInert(text) {
+		return append(append(append(dst, '\''), text...), '\'')
+	}
+	return append(dorisformat.AppendBase64(append(dst, "from_base64('"...), text), "')"...)
+}
 
 // AppendValue appends the value of the loader's column number i to dst. A row
 // is a value or a NULL for each column in turn, and comes out as one line.
@@ -82,39 +121,19 @@ var emptySketch = []byte{0}
 // Doris hardly checks them, and a damaged one can crash a backend.
 func (l *Loader) AppendValue(dst []byte, i int, value []byte) []byte {
 	f := &l.fields[i]
-	dst = append(dst, f.before...)
-	if f.form.isSketch() && len(value) == 0 {
-		value = emptySketch
-	}
-	switch {
-	case l.inSQL:
-		dst = appendLiteral(dst, f.form, value)
-	case f.form != scalarForm:
-		dst = dorisformat.AppendBase64(dst, value)
+	switch dst = append(dst, f.Before...); {
+	case f.Protect != nil:
+		dst = f.Protect(dst, value)
 	case isInert(value):
 		dst = append(dst, value...)
 	default:
 		dst = append(dst, '?') // no number or time either, so Doris fails the load
 	}
-	return append(dst, f.after...)
-}
-
-func appendLiteral(dst []byte, f form, value []byte) []byte {
-	if !f.isSketch() && isInert(value) {
-		return append(append(append(dst, '\''), value...), '\'')
-	}
-	dst = append(append(dst, max(f, textForm).decoder()...), "('"...)
-	return append(dorisformat.AppendBase64(dst, value), "')"...)
+	return append(dst, f.After...)
 }
 
 // AppendNull is like [Loader.AppendValue] for a NULL.
-func (l *Loader) AppendNull(dst []byte, i int) []byte {
-	null := `\N`
-	if l.inSQL {
-		null = "NULL"
-	}
-	return append(append(append(dst, l.fields[i].before...), null...), l.fields[i].after...)
-}
+func (l *Loader) AppendNull(dst []byte, i int) []byte { return append(dst, l.fields[i].Null...) }
 
 // isInert reports whether text means itself in a CSV field and in a SQL literal.
 func isInert(text []byte) bool {

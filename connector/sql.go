@@ -236,7 +236,7 @@ func join[T any](items []T, text func(T) string) string {
 	return strings.Join(texts, ", ")
 }
 
-func literal(text string) string { return string(appendLiteral(nil, textForm, []byte(text))) }
+func literal(text string) string { return string(appendLiteral(nil, []byte(text))) }
 
 func (n TableName) quoted() string { return quoteName(n.Database) + "." + quoteName(n.Table) }
 

@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"math"
 	"math/bits"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/doris-etl/doris-etl/connector"
 	"github.com/doris-etl/doris-etl/dorisformat"
+	"github.com/doris-etl/doris-etl/internal/cells"
 	"github.com/doris-etl/doris-etl/internal/column"
 )
 
@@ -22,6 +24,7 @@ type conversion func(b *buffers, v *column.Vector, row int) ([]byte, error)
 // buffers is one encoder's memory.
 type buffers struct {
 	value, decoded []byte
+	ends           column.Vector
 	bitmap         dorisformat.BitmapBuilder
 	hll            dorisformat.HLL
 }
@@ -65,6 +68,71 @@ func conversionOf(from column.Type, to connector.Type) conversion {
 		return toSketch(to.Name)
 	}
 	return nil
+}
+
+// texts returns the values of a flat vector as the connector takes them: v itself,
+// or scratch. Its error goes on from the column's name.
+func (b *binding) texts(buffers *buffers, v, scratch *column.Vector) (*column.Vector, error) {
+	if b.notNull && slices.Contains(v.Nulls, true) {
+		return nil, errors.New("is NOT NULL, but a row has NULL for it")
+	}
+	switch {
+	case !b.takesAll(buffers, v):
+	case v.Type.IsBytes():
+		return v, nil
+	default:
+		cells.Format(scratch, v)
+		return scratch, nil
+	}
+	scratch.Reset(column.Type{Kind: column.String})
+	for row := range v.Len() {
+		if v.IsNull(row) {
+			scratch.AppendNull()
+			continue
+		}
+		value, err := b.convert(buffers, v, row)
+		if err != nil {
+			return nil, fmt.Errorf("is %s, but %s %w", b.to.Type, show(v, row), err)
+		}
+		scratch.AppendBytes(value)
+	}
+	return scratch, nil
+}
+
+// takesAll tells quickly, for the common types, that the conversion would pass
+// the text of every value as it is.
+func (b *binding) takesAll(buffers *buffers, v *column.Vector) bool {
+	from, to := v.Type, b.to.Type
+	_, toInteger := integerLimits[to.Name]
+	switch {
+	case v.Len() == 0:
+		return false
+	case from.IsSketch():
+		return true
+	case from.IsText():
+		return to.Name == "STRING" || to.Name == "VARCHAR" && (to.Size == connector.Unknown || longest(v) <= to.Size)
+	case from.Kind == column.DateTime && to.Name == "DATETIME" && int(from.Scale) <= max(to.Scale, 0),
+		from.Kind == column.Date && to.Name == "DATE",
+		from.Kind != column.Null && from.Kind <= column.Int64 && toInteger:
+		// These are limited by a range alone.
+		low, high := v.Words[0], v.Words[0]
+		for _, word := range v.Words {
+			low, high = min(low, word), max(high, word)
+		}
+		buffers.ends.Type, buffers.ends.Words = from, append(buffers.ends.Words[:0], low, high)
+		_, tooLow := b.convert(buffers, &buffers.ends, 0)
+		_, tooHigh := b.convert(buffers, &buffers.ends, 1)
+		return tooLow == nil && tooHigh == nil
+	}
+	return false
+}
+
+func longest(v *column.Vector) int {
+	var size uint32
+	for _, span := range v.Spans {
+		size = max(size, span.End-span.Start)
+	}
+	return int(size)
 }
 
 // wholeLimits are the greatest digits before the point, of negative numbers and

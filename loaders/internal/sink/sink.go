@@ -3,9 +3,6 @@
 package sink
 
 import (
-	"fmt"
-	"math"
-
 	"github.com/doris-etl/doris-etl/internal/column"
 )
 
@@ -29,26 +26,3 @@ type Encoder func(*column.Batch) (*column.Batch, error)
 
 // Unchanged is the encoder of a sink that does all its work in Write.
 func Unchanged(b *column.Batch) (*column.Batch, error) { return b, nil }
-
-// Rows returns an encoder for a format that is written row by row. Its batches
-// have one column, of encoded rows, whose Data holds them back to back and
-// nothing else.
-func Rows(appendRow func(dst []byte, columns []*column.Vector, row int) ([]byte, error)) Encoder {
-	rows := new(column.Vector)
-	encoded := &column.Batch{Columns: []*column.Vector{rows}}
-	return func(b *column.Batch) (*column.Batch, error) {
-		rows.Reset(column.Type{Kind: column.Binary})
-		for row := range b.Rows {
-			data, err := appendRow(rows.Data, b.Columns, row)
-			if err != nil {
-				return nil, err
-			}
-			if len(data) > math.MaxUint32 {
-				return nil, fmt.Errorf("a row takes %d bytes as text, which is past the limit of 4 GiB", len(data)-len(rows.Data))
-			}
-			rows.EndBytes(data)
-		}
-		encoded.Rows = b.Rows
-		return encoded, nil
-	}
-}

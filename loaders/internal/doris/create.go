@@ -1,0 +1,109 @@
+package doris
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/doris-etl/doris-etl/connector"
+	"github.com/doris-etl/doris-etl/internal/column"
+)
+
+const (
+	// longestKey is the most that a VARCHAR holds. A key cannot be a STRING, and a
+	// value takes no more room for its column being wide.
+	longestKey = 65533
+	// buckets spread a partition over some cores, and keep tablets few over years of days.
+	buckets = 8
+)
+
+// describeOrCreate describes the target's table, which it first creates if it is missing.
+func describeOrCreate(ctx context.Context, client *connector.Client, target Target) (table *connector.Table, created bool, err error) {
+	if table, err = client.Describe(ctx, target.Table); !errors.Is(err, connector.ErrNoTable) {
+		return table, false, err
+	}
+	definition, err := Define(target)
+	if err == nil {
+		err = client.CreateTable(ctx, definition)
+	}
+	if err != nil {
+		return nil, false, fmt.Errorf("cannot create the missing table: %w", err)
+	}
+	table, err = client.Describe(ctx, target.Table)
+	return table, true, err
+}
+
+// Define designs a table for a target, or says why the target would not load into it.
+//
+// Groups that can merge get an aggregate table. All else gets one that keeps every
+// row, sorted by the job's keys or else by its first column. The first date among
+// the keys makes a partition for each day.
+func Define(target Target) (connector.Definition, error) {
+	d := connector.Definition{Table: connector.Table{Name: target.Table, Model: connector.Duplicate}, Buckets: buckets}
+	if target.Grouped && !slices.ContainsFunc(target.Columns, func(c Column) bool { return c.Merge == Finished }) {
+		d.Model = connector.Aggregate
+	}
+	var values []connector.Column
+	for i, from := range target.Columns {
+		to := connector.Column{Name: from.Name, Type: storedAs(from.Type)}
+		switch {
+		case !target.isKey(i):
+			if d.Model == connector.Aggregate {
+				to.Aggregation = string(from.Merge)
+			}
+			if to.Aggregation != "" && to.Type.Name == "BOOLEAN" { // which has no MIN or MAX
+				to.Type.Name = "TINYINT"
+			}
+			values = append(values, to)
+			continue
+		case !canBeKey(from.Type):
+			return d, fmt.Errorf("the key %q is a %s, which Doris takes in no key; cast it to a DECIMAL", from.Name, from.Type)
+		case to.Type.Name == "STRING":
+			to.Type = connector.Type{Name: "VARCHAR", Size: longestKey}
+		case d.PartitionBy == "" && (from.Type.Kind == column.Date || from.Type.Kind == column.DateTime):
+			d.PartitionBy, d.Unit, to.NotNull = to.Name, "day", true
+		}
+		to.Key = true
+		d.Columns = append(d.Columns, to)
+	}
+	if d.Model == connector.Aggregate {
+		if len(d.Columns) == 0 {
+			return d, errors.New("an aggregate table needs a key, and the job has none; add one, if only a constant such as scope='all'")
+		}
+		// A partition has few values of its own column, so that would fill few buckets.
+		for _, key := range d.Columns {
+			if key.Name != d.PartitionBy || len(d.Columns) == 1 {
+				d.HashBy = append(d.HashBy, key.Name)
+			}
+		}
+	}
+	d.Columns = append(d.Columns, values...)
+	_, err := bind(&d.Table, target)
+	return d, err
+}
+
+// isKey reports whether a column of the job is a key of the table that is made for it.
+func (t Target) isKey(i int) bool {
+	if t.Grouped {
+		return t.Columns[i].Merge == Plain
+	}
+	return i == slices.IndexFunc(t.Columns, func(c Column) bool { return canBeKey(c.Type) })
+}
+
+func canBeKey(t column.Type) bool { return !t.IsFloat() && !t.IsSketch() }
+
+// storedAs returns the type in Doris that holds every value of t.
+func storedAs(t column.Type) connector.Type {
+	switch t.Kind {
+	case column.Uint64:
+		return connector.Type{Name: "LARGEINT"}
+	case column.Decimal:
+		return connector.Type{Name: "DECIMAL", Size: int(t.Precision), Scale: int(t.Scale)}
+	case column.DateTime:
+		return connector.Type{Name: "DATETIME", Scale: int(t.Scale)}
+	case column.Null, column.Binary:
+		return connector.Type{Name: "STRING"}
+	}
+	return connector.Type{Name: t.String()}
+}
