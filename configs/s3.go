@@ -28,6 +28,8 @@ type S3 struct {
 	Addressing string `mapstructure:"addressing"`
 	// Anonymous sends requests without keys, as for a public bucket.
 	Anonymous bool `mapstructure:"anonymous"`
+	// InstanceRole allows asking EC2's metadata service for keys, if there are no others.
+	InstanceRole bool `mapstructure:"instance_role"`
 }
 
 // AddS3Flags defines the flags that say how to reach an object store.
@@ -36,7 +38,8 @@ func AddS3Flags(flags *pflag.FlagSet) {
 	flags.String("s3-region", "", "the bucket's `region` (default: AWS_REGION, or ask the store)")
 	flags.String("s3-addressing", "", "where the bucket goes in a URL: `path` or virtual (default: by endpoint)")
 	flags.Bool("s3-anonymous", false, "use no keys, as for a public bucket")
-	fills(flags, "s3.", "s3-endpoint", "s3-region", "s3-addressing", "s3-anonymous")
+	flags.Bool("s3-instance-role", false, "ask EC2's metadata service for keys, if there are no others")
+	fills(flags, "s3.", "s3-endpoint", "s3-region", "s3-addressing", "s3-anonymous", "s3-instance-role")
 }
 
 // URL returns the endpoint. One that names no scheme is https.

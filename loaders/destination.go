@@ -24,10 +24,10 @@ func (r *run) openSink(ctx context.Context, t *target) error {
 		opened, err = r.openTable(ctx, t)
 	case output == "":
 		opened = sink.NewTable(r.stdout, columns, keys, r.job.TempDir)
-	case r.listing.Contains(output):
+	case r.listing.Contains(ctx, output):
 		err = configs.Invalid(fmt.Errorf("the output %s is also an input, and an input is never replaced; write it somewhere else", output))
 	default:
-		opened, err = sink.CreateFile(output, columns)
+		opened, err = sink.CreateFile(ctx, r.listing.Store(), output, columns)
 	}
 	if err == nil {
 		t.sink, t.sequence = opened, sink.NewSequence(opened, r.budget)

@@ -2,24 +2,46 @@ package loaders
 
 import (
 	"context"
+	"slices"
 
+	"github.com/doris-etl/doris-etl/configs"
+	"github.com/doris-etl/doris-etl/internal/expr"
+	"github.com/doris-etl/doris-etl/internal/storage"
 	"github.com/doris-etl/doris-etl/loaders/internal/source"
 )
 
-// findInput lists the files.
-func (r *run) findInput(context.Context) (err error) {
-	r.listing, err = source.Find(r.job.Source.Paths)
+// ErrNoInput is wrapped by the error for an input path that does not exist or
+// leads to no file. Input that a filter rules out is not missing.
+var ErrNoInput = source.ErrNoInput
+
+// findInput lists the files that some target may need.
+func (r *run) findInput(ctx context.Context) (err error) {
+	options := source.Options{Source: r.job.Source, Store: storage.New(r.job.S3, r.job.TempDir), Workers: r.workers, Budget: r.budget}
+	if options.Zone, err = r.job.Zone(); err != nil {
+		return err
+	}
+	for _, target := range r.job.Targets {
+		filter, err := expr.ParseFilter(r.job.Where, target.Where)
+		if err != nil {
+			return configs.Invalid(err)
+		}
+		options.Filters = append(options.Filters, filter)
+	}
+	r.listing, err = source.Find(ctx, options)
 	return err
 }
 
 // openInput reads the footers of some of the listed files.
-func (r *run) openInput(ctx context.Context, files []*source.File) error {
-	zone, err := r.job.Zone()
-	if err != nil {
-		return err
-	}
-	r.dataset, err = source.Survey(ctx, files, zone, r.workers)
+func (r *run) openInput(ctx context.Context, files []*source.File) (err error) {
+	r.dataset, err = r.listing.Survey(ctx, files)
 	return err
+}
+
+// divideInput shares the rows between the workers, once all targets are planned.
+// Those that statistics ruled out count as read, and no target will use them.
+func (r *run) divideInput() {
+	r.dataset.Divide(slices.ContainsFunc(r.targets, func(t *target) bool { return !t.plan.Grouped() }))
+	r.read.Add(r.dataset.Pruned().Rows)
 }
 
 // InputSummary says which files a run read.
@@ -28,12 +50,24 @@ type InputSummary struct {
 	// SkippedFiles counts the empty files and the hidden names in the input folders.
 	SkippedFiles int   `json:"skipped_files"`
 	InputBytes   int64 `json:"input_bytes"`
+	// PrunedPaths counts the folders, and the files outside those, that the filter
+	// ruled out by their key=value names. They are in no other count.
+	PrunedPaths int `json:"pruned_paths,omitempty"`
+	// PrunedGroups counts the row groups and stripes that the filter ruled out by
+	// their statistics. Their PrunedRows count as read and filtered.
+	PrunedGroups int   `json:"pruned_row_groups,omitempty"`
+	PrunedRows   int64 `json:"pruned_rows,omitempty"`
+	// ShadowedColumns were taken from folder names, although files have them too.
+	ShadowedColumns []string `json:"shadowed_columns,omitempty"`
 }
 
 func (r *run) inputSummary() InputSummary {
-	s := InputSummary{Files: len(r.listing.Files), SkippedFiles: r.listing.Skipped}
+	s := InputSummary{Files: len(r.listing.Files), SkippedFiles: r.listing.Skipped, PrunedPaths: r.listing.PrunedCount()}
 	for _, file := range r.listing.Files {
 		s.InputBytes += file.Size
+	}
+	if r.dataset != nil {
+		s.PrunedGroups, s.PrunedRows, s.ShadowedColumns = r.dataset.Pruned().Groups, r.dataset.Pruned().Rows, r.dataset.Shadowed()
 	}
 	return s
 }

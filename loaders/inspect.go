@@ -10,6 +10,8 @@ import (
 
 	"github.com/doris-etl/doris-etl/configs"
 	"github.com/doris-etl/doris-etl/internal/column"
+	"github.com/doris-etl/doris-etl/internal/memory"
+	"github.com/doris-etl/doris-etl/internal/storage"
 	"github.com/doris-etl/doris-etl/loaders/internal/source"
 )
 
@@ -46,13 +48,14 @@ func Inspect(paths []string) ([]FileInfo, error) {
 }
 
 func inspect(paths []string, more func(*FileInfo, column.File) error) ([]FileInfo, error) {
-	listing, err := source.Find(paths)
+	ctx := context.Background()
+	listing, err := findRaw(ctx, paths)
 	if err != nil {
 		return nil, err
 	}
 	infos := make([]FileInfo, len(listing.Files))
 	for i, file := range listing.Files {
-		opened, err := file.Open()
+		opened, err := file.OpenColumns(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -65,6 +68,15 @@ func inspect(paths []string, more func(*FileInfo, column.File) error) ([]FileInf
 		}
 	}
 	return infos, nil
+}
+
+// findRaw lists files to look at, not to count. It reaches S3 as the AWS_*
+// variables and the AWS profile say.
+func findRaw(ctx context.Context, paths []string) (*source.Listing, error) {
+	return source.Find(ctx, source.Options{
+		Source: configs.Source{Paths: paths}, Store: storage.New(configs.S3{}, ""), Raw: true,
+		Zone: time.UTC, Workers: 1, Budget: memory.NewBudget(memory.DefaultLimit()),
+	})
 }
 
 func (info *FileInfo) describe(file column.File) error {
@@ -93,11 +105,11 @@ func (info *FileInfo) describe(file column.File) error {
 // ReadValue returns the bytes in one row of a column of strings, bytes or
 // sketches. Rows are counted from 1.
 func ReadValue(ctx context.Context, path, name string, row int64) (value []byte, err error) {
-	listing, err := source.Find([]string{path})
+	listing, err := findRaw(ctx, []string{path})
 	if err != nil {
 		return nil, err
 	}
-	dataset, err := source.Survey(ctx, listing.Files, time.UTC, 1)
+	dataset, err := listing.Survey(ctx, listing.Files)
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,13 @@ type File interface {
 	// Scan reads one part. Its batches hold the given fields, which are distinct
 	// and may be none, in the given order.
 	Scan(part int, fields []int) (Scanner, error)
+	// Forecast says which bytes a Scan with the same arguments will read, so that
+	// slow storage can fetch them ahead. The scan moves through the extents side by
+	// side, each from start to end. For a damaged file they may be anything.
+	Forecast(part int, fields []int) []Extent
+	// Ranges returns what the file's statistics can be trusted to say of the given
+	// fields, by part and then by field.
+	Ranges(fields []int) ([][]Range, error)
 	// Describe says how the file is stored.
 	Describe() (Description, error)
 }
@@ -46,6 +53,12 @@ func (f Field) TypeName() string {
 	}
 	return name
 }
+
+// Extent is a range of bytes in a file.
+type Extent struct{ Offset, Length int64 }
+
+// End returns the offset of the byte after e.
+func (e Extent) End() int64 { return e.Offset + e.Length }
 
 // SketchesProperty is the key, in the metadata of a Parquet file that we wrote,
 // of a JSON object that maps the names of its sketch columns to "BITMAP" or "HLL".

@@ -29,18 +29,24 @@ func Reference(t testing.TB, name string) string {
 // pyarrow, DuckDB, NumPy and pyroaring.
 func Python(t testing.TB, script string, args ...string) []byte {
 	t.Helper()
-	python := os.Getenv("PEER_PYTHON")
-	if python == "" {
-		missing(t, "PEER_PYTHON does not name a Python with pyarrow and DuckDB")
-	}
 	var stderr bytes.Buffer
-	cmd := exec.CommandContext(t.Context(), python, append([]string{"-B", script}, args...)...)
+	cmd := exec.CommandContext(t.Context(), PythonPath(t), append([]string{"-B", script}, args...)...)
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()
 	if err != nil {
 		t.Fatalf("%s %s: %v\n%s", script, strings.Join(args, " "), err, &stderr)
 	}
 	return out
+}
+
+// PythonPath returns the interpreter that [Python] runs.
+func PythonPath(t testing.TB) string {
+	t.Helper()
+	python := os.Getenv("PEER_PYTHON")
+	if python == "" {
+		missing(t, "PEER_PYTHON does not name a Python with pyarrow and DuckDB")
+	}
+	return python
 }
 
 func missing(t testing.TB, why string) {

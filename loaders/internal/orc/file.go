@@ -15,6 +15,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync"
 
 	"github.com/doris-etl/doris-etl/internal/column"
 	"github.com/doris-etl/doris-etl/loaders/internal/colfile"
@@ -52,6 +53,11 @@ type File struct {
 	footer  footer
 	fields  []column.Field
 	leaves  []leaf // one for each field
+
+	statistics    extent // of the stripes
+	writerVersion uint64 // counts the faults that the writer has had mended
+
+	stripeFooters sync.Map // by stripe, the messages that a forecast read
 }
 
 // Open reads the metadata of the ORC file that r holds, which is size bytes long.
@@ -146,6 +152,9 @@ func (f *File) readFooter(script postscript, tail []byte, size int64) error {
 	}
 	if err := f.footer.checkStripes(uint64(start)); err != nil {
 		return err
+	}
+	if length := script.statisticsLength; length <= uint64(start) {
+		f.statistics, f.writerVersion = extent{start - int64(length), int64(length)}, script.writerVersion
 	}
 	f.fields, f.leaves, err = flatten(f.footer.types, f.footer.encrypted)
 	return err

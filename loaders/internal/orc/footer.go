@@ -8,11 +8,13 @@ import (
 // The field numbers in this file are those of orc_proto.proto.
 
 type postscript struct {
-	footerLength uint64
-	codec        uint64
-	chunkBytes   uint64
-	version      []uint64
-	magic        string
+	footerLength     uint64
+	codec            uint64
+	chunkBytes       uint64
+	version          []uint64
+	statisticsLength uint64
+	writerVersion    uint64
+	magic            string
 }
 
 func (p *postscript) parse(message []byte) error {
@@ -26,6 +28,10 @@ func (p *postscript) parse(message []byte) error {
 			p.chunkBytes = f.value
 		case 4:
 			return f.eachInteger(func(part uint64) { p.version = append(p.version, part) })
+		case 5:
+			p.statisticsLength = f.value
+		case 6:
+			p.writerVersion = f.value
 		case 8000:
 			p.magic = string(f.bytes)
 		}
@@ -33,10 +39,15 @@ func (p *postscript) parse(message []byte) error {
 	})
 }
 
+// The codes that writers have registered.
 const (
-	javaWriter     = 0 // also what a file that names no writer has
-	julianCalendar = 1
+	javaWriter   = 0 // also what a file that names no writer has
+	cppWriter    = 1
+	prestoWriter = 2
+	trinoWriter  = 4
 )
+
+const julianCalendar = 1
 
 type footer struct {
 	stripes   []stripeInfo

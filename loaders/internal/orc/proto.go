@@ -8,8 +8,8 @@ import (
 
 var errMalformed = errors.New("malformed Protocol Buffers message")
 
-// protoField is one field of a message. ORC's metadata uses only varints and
-// byte strings where we look; a field of the other type reads as zero or empty.
+// protoField is one field of a message. It holds a number or a byte string; a
+// field of the other type reads as zero or empty.
 type protoField struct {
 	number protowire.Number
 	wire   protowire.Type
@@ -28,6 +28,8 @@ func eachField(message []byte, visit func(protoField) error) error {
 		switch message = message[n:]; f.wire {
 		case protowire.VarintType:
 			f.value, n = protowire.ConsumeVarint(message)
+		case protowire.Fixed64Type:
+			f.value, n = protowire.ConsumeFixed64(message)
 		case protowire.BytesType:
 			f.bytes, n = protowire.ConsumeBytes(message)
 		default:

@@ -3,6 +3,8 @@ package orc
 import (
 	"errors"
 	"fmt"
+
+	"github.com/doris-etl/doris-etl/internal/column"
 )
 
 // streamKind is the format's Stream.Kind. Those after streamSecondary hold indexes.
@@ -62,7 +64,7 @@ func (f *File) readStripeFooter(part int) (*stripeFooter, error) {
 	info := f.footer.stripes[part]
 	body := extent{int64(info.offset), int64(info.indexLength + info.dataLength)}
 	footer := &stripeFooter{columns: make([]columnLayout, len(f.footer.types))}
-	message, err := f.readMessage(extent{body.end(), int64(info.footerLength)})
+	message, err := f.stripeFooterMessage(part)
 	if err == nil {
 		err = footer.parse(message, body)
 	}
@@ -70,6 +72,41 @@ func (f *File) readStripeFooter(part int) (*stripeFooter, error) {
 		return nil, fmt.Errorf("footer of stripe %d: %w", part, err)
 	}
 	return footer, nil
+}
+
+func (f *File) stripeFooterMessage(part int) ([]byte, error) {
+	if message, ok := f.stripeFooters.Load(part); ok {
+		return message.([]byte), nil
+	}
+	info := f.footer.stripes[part]
+	return f.readMessage(extent{int64(info.offset + info.indexLength + info.dataLength), int64(info.footerLength)})
+}
+
+// Forecast gives the streams of the fields, and of the structs and lists around
+// them. It reads the stripe's footer, and keeps that for the scan.
+func (f *File) Forecast(part int, fields []int) (extents []column.Extent) {
+	if len(fields) == 0 {
+		return nil
+	}
+	message, err := f.stripeFooterMessage(part)
+	if err != nil {
+		return nil // it is for the scan to say so
+	}
+	f.stripeFooters.Store(part, message)
+	footer, err := f.readStripeFooter(part)
+	if err != nil {
+		return nil
+	}
+	for _, field := range fields {
+		for id := f.leaves[field].column; id >= 0; id = f.footer.types[id].parent {
+			for _, place := range footer.columns[id].streams {
+				if place.length > 0 {
+					extents = append(extents, column.Extent{Offset: place.offset, Length: place.length})
+				}
+			}
+		}
+	}
+	return extents
 }
 
 // parse reads a footer whose streams lie one after another in body.

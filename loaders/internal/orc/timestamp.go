@@ -17,8 +17,11 @@ type timestampReader struct {
 	seconds decoder[int64]
 	nanos   *lookahead[int64]
 	epoch   int64
-	clock   clock
+	clock   *column.Clock // nil in UTC
 	julian  bool
+
+	// Before historyStart, the writer's offset was earlyOffset.
+	historyStart, earlyOffset int64
 }
 
 const (
@@ -36,13 +39,23 @@ func (s stripe) timestampReader(id int, isWallClock bool) (_ reader, err error) 
 			return nil, err
 		}
 	}
-	return &timestampReader{
-		seconds: s.intDecoder(id, streamData, signed),
-		nanos:   s.integers.next().reset(s.intDecoder(id, streamSecondary, unsigned)),
-		epoch:   time.Date(2015, time.January, 1, 0, 0, 0, 0, zone).Unix(),
-		clock:   clock{zone: zone, java: s.file.footer.writer == javaWriter},
-		julian:  s.file.footer.julian,
-	}, nil
+	r := &timestampReader{
+		seconds:      s.intDecoder(id, streamData, signed),
+		nanos:        s.integers.next().reset(s.intDecoder(id, streamSecondary, unsigned)),
+		epoch:        time.Date(2015, time.January, 1, 0, 0, 0, 0, zone).Unix(),
+		julian:       s.file.footer.julian,
+		historyStart: math.MinInt64,
+	}
+	if zone == time.UTC {
+		return r, nil
+	}
+	if r.clock = s.clocks.next(); r.clock.Zone != zone {
+		*r.clock = column.Clock{Zone: zone}
+	}
+	if s.file.footer.writer == javaWriter {
+		r.historyStart, r.earlyOffset = javaHistoryStart, standardOffset(zone)
+	}
+	return r, nil
 }
 
 func (r *timestampReader) read(v *column.Vector, n int) (err error) {
@@ -67,7 +80,11 @@ func (r *timestampReader) read(v *column.Vector, n int) (err error) {
 		case seconds < 0 && nanos >= int64(time.Millisecond):
 			seconds--
 		}
-		v.Words[i] = (seconds+r.clock.offsetAt(seconds))*1e6 + nanos/1e3
+		if v.Words[i] = seconds*1e6 + nanos/1e3; seconds < r.historyStart {
+			v.Words[i] += r.earlyOffset * 1e6
+		} else if r.clock != nil {
+			v.Words[i] = r.clock.Wall(v.Words[i])
+		}
 	}
 	if r.julian {
 		calendar.RebaseMicros(v.Words)

@@ -10,7 +10,6 @@ import (
 )
 
 const (
-	cppWriter   = 1
 	startOf2015 = 1_420_070_400
 )
 
@@ -71,24 +70,6 @@ func TestTimestampsInTheWritersZone(t *testing.T) {
 			}
 			expect(t, mustOpen(t, file.encode()), []int{0, 1}, wantWall, wantInstant)
 		})
-	}
-}
-
-// Each of these zones last changed its rules between two changes of the clock.
-func TestRememberedOffsetsHoldBothWays(t *testing.T) {
-	for _, name := range []string{"America/Ciudad_Juarez", "America/Nuuk", "America/Metlakatla", "Pacific/Norfolk", "Asia/Famagusta"} {
-		zone, err := loadZone(name)
-		if err != nil {
-			t.Fatal(err)
-		}
-		const hours = 30 * 365 * 24
-		c := clock{zone: zone}
-		for hour := int64(-hours); hour < hours; hour += 5 {
-			unix := startOf2015 + 3600*max(hour, -hour)
-			if _, want := time.Unix(unix, 0).In(zone).Zone(); c.offsetAt(unix) != int64(want) {
-				t.Fatalf("%s at %v: offset %d, want %d", name, time.Unix(unix, 0).UTC(), c.offsetAt(unix), want)
-			}
-		}
 	}
 }
 

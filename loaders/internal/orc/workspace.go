@@ -22,6 +22,7 @@ type workspace struct {
 	flags    stock[lookahead[bool]]
 	bytes    stock[lookahead[byte]]
 	ends     stock[[column.BatchRows]uint32]
+	clocks   stock[column.Clock]
 	scratch  []byte
 }
 
@@ -45,7 +46,7 @@ func (w *workspace) release() {
 		}
 		v.Data, v.Dict, v.Elements = nil, nil, nil // these may be borrowed
 	}
-	w.streams.used, w.vectors.used = 0, 0
+	w.streams.used, w.vectors.used, w.clocks.used = 0, 0, 0
 	w.rleV1.used, w.rleV2.used, w.byteRLE.used, w.boolRLE.used = 0, 0, 0, 0
 	w.integers.used, w.flags.used, w.bytes.used, w.ends.used = 0, 0, 0, 0
 	workspaces.Put(w)

@@ -2,7 +2,6 @@ package orc
 
 import (
 	"fmt"
-	"math"
 	"sync"
 	"time"
 	_ "time/tzdata" // so that a host without zone files can read any writer's zone
@@ -47,47 +46,6 @@ func loadZone(name string) (*time.Location, error) {
 // javaHistoryStart is 1900-01-01. Before it java.util.TimeZone, which ORC's Java
 // writer uses, applies a zone's present standard offset, not its local mean time.
 const javaHistoryStart = -2_208_988_800
-
-// clock gives a zone's offsets, and remembers the period of the last one.
-type clock struct {
-	zone *time.Location
-	java bool
-
-	from, until int64
-	offset      int64
-}
-
-// offsetAt returns the seconds east of UTC at a Unix time.
-func (c *clock) offsetAt(unix int64) int64 {
-	if unix < c.from || unix >= c.until {
-		c.seek(unix)
-	}
-	return c.offset
-}
-
-func (c *clock) seek(unix int64) {
-	if c.java && unix < javaHistoryStart {
-		c.from, c.until, c.offset = math.MinInt64, javaHistoryStart, standardOffset(c.zone)
-		return
-	}
-	t := time.Unix(unix, 0).In(c.zone)
-	_, offset := t.Zone()
-	c.from, c.until, c.offset = math.MinInt64, math.MaxInt64, int64(offset)
-	start, end := t.ZoneBounds()
-	if !start.IsZero() {
-		c.from = start.Unix()
-		// Where a zone's list of changes gives way to its yearly rule, start can be too early.
-		if _, sameEnd := start.ZoneBounds(); !sameEnd.Equal(end) {
-			c.from = unix
-		}
-	}
-	if !end.IsZero() {
-		c.until = end.Unix()
-	}
-	if c.java {
-		c.from = max(c.from, javaHistoryStart)
-	}
-}
 
 // standardOffset returns a zone's winter offset after all its recorded changes.
 func standardOffset(zone *time.Location) int64 {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/doris-etl/doris-etl/internal/column"
+	"github.com/doris-etl/doris-etl/loaders/internal/colfile"
 )
 
 // columnReader makes whole rows from the pieces of a chunk. It keeps those that
@@ -20,8 +21,7 @@ type columnReader struct {
 	ready   *column.Vector
 	pending int // rows at the end of ready that no batch has had
 
-	part, partElements column.Vector // views of ready
-	partEnds           []uint32
+	part colfile.View // of ready
 }
 
 // fill makes 1 to n rows pending.
@@ -156,37 +156,7 @@ func (c *columnReader) addLists(entries int) error {
 
 // take returns the next n pending rows.
 func (c *columnReader) take(n int) *column.Vector {
-	all := c.ready
-	from := all.Len() - c.pending
+	from := c.ready.Len() - c.pending
 	c.pending -= n
-	if n == all.Len() {
-		return all
-	}
-	if all.Elements == nil {
-		return slice(&c.part, all, from, from+n)
-	}
-	var first uint32
-	if from > 0 {
-		first = all.Ends[from-1]
-	}
-	c.partEnds = c.partEnds[:0]
-	for _, end := range all.Ends[from : from+n] {
-		c.partEnds = append(c.partEnds, end-first)
-	}
-	elements := slice(&c.partElements, all.Elements, int(first), int(all.Ends[from+n-1]))
-	c.part = column.Vector{Type: all.Type, Elements: elements, Ends: c.partEnds}
-	if len(all.Nulls) > 0 {
-		c.part.Nulls = all.Nulls[from : from+n]
-	}
-	return &c.part
-}
-
-// slice makes view some rows of a flat or coded vector, and returns it.
-func slice(view, v *column.Vector, start, end int) *column.Vector {
-	if v.Dict == nil {
-		view.Slice(v, start, end)
-	} else {
-		*view = column.Vector{Type: v.Type, Dict: v.Dict, Codes: v.Codes[start:end]}
-	}
-	return view
+	return c.part.Of(c.ready, from, from+n)
 }

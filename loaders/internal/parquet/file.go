@@ -36,7 +36,8 @@ const (
 // File is an open Parquet file. It implements [column.File].
 type File struct {
 	source  io.ReaderAt
-	dataEnd int64 // where the footer starts
+	dataEnd int64  // where the footer starts
+	encoded []byte // the footer
 	footer  footer
 	leaves  []leaf
 	fields  []column.Field // of the leaves
@@ -51,7 +52,7 @@ func Open(r io.ReaderAt, size int64) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &File{source: r, dataEnd: size - int64(len(encoded)+trailerSize)}
+	f := &File{source: r, encoded: encoded, dataEnd: size - int64(len(encoded)+trailerSize)}
 	if err := f.parseFooter(encoded); err != nil {
 		return nil, fmt.Errorf("bad Parquet footer: %w", err)
 	}

@@ -35,6 +35,16 @@ func (f *File) Scan(part int, fields []int) (column.Scanner, error) {
 	return s, nil
 }
 
+// Forecast gives the chunk of each field.
+func (f *File) Forecast(part int, fields []int) []column.Extent {
+	extents := make([]column.Extent, len(fields))
+	for i, field := range fields {
+		meta := &f.footer.RowGroups[part].Chunks[f.leaves[field].chunk].Meta
+		extents[i] = column.Extent{Offset: meta.start(), Length: meta.Bytes}
+	}
+	return extents
+}
+
 func (s *scanner) addColumn(f *File, l *leaf) error {
 	if l.Unreadable != "" {
 		return fmt.Errorf("column %q cannot be read: %s", l.name(), l.Unreadable)

@@ -1,22 +1,62 @@
 package source
 
 import (
-	"math"
+	"slices"
 	"time"
 
 	"github.com/doris-etl/doris-etl/internal/column"
 )
 
+// Constant columns all point into these, which nothing changes.
+var (
+	zeros    [column.BatchRows]uint32
+	allNulls = slices.Repeat([]bool{true}, column.BatchRows)
+)
+
 // adapter gives a file's column the type that the dataset has for it.
 type adapter struct {
 	to    column.Type
-	clock clock
+	clock *column.Clock
 
 	out   column.Vector
 	inner *adapter // for a list's elements or a dictionary
-	dict  *column.Vector
-	words []int64
-	spans []column.Span
+	// The last dictionary, before and after.
+	dict, adaptedDict *column.Vector
+	null              *column.Vector
+	values            column.Vector
+}
+
+// constant returns a column with the one row of value in every row.
+func (a *adapter) constant(value *column.Vector, rows int) *column.Vector {
+	a.out = column.Vector{Type: a.to, Dict: value, Codes: zeros[:rows:rows]}
+	return &a.out
+}
+
+func (a *adapter) nulls(list bool, rows int) *column.Vector {
+	if list {
+		a.values.Reset(a.to)
+		a.out = column.Vector{Type: a.to, Elements: &a.values, Ends: zeros[:rows:rows], Nulls: allNulls[:rows:rows]}
+		return &a.out
+	}
+	if a.null == nil {
+		a.null = &column.Vector{Type: a.to}
+		a.null.AppendNull()
+	}
+	return a.constant(a.null, rows)
+}
+
+// firstMisfit returns the first row with a value that adapt would change, or -1.
+func (a *adapter) firstMisfit(v *column.Vector) int {
+	switch {
+	case a.to.Kind != column.Uint64 || v.Type.Kind == column.Uint64:
+		return -1
+	case v.Dict != nil:
+		return slices.IndexFunc(v.Codes, func(code uint32) bool { return v.Dict.Words[code] < 0 })
+	case v.Elements != nil:
+		element := a.firstMisfit(v.Elements)
+		return slices.IndexFunc(v.Ends, func(end uint32) bool { return element >= 0 && int(end) > element })
+	}
+	return slices.IndexFunc(v.Words, func(word int64) bool { return word < 0 })
 }
 
 func (a *adapter) adapt(v *column.Vector) *column.Vector {
@@ -26,51 +66,60 @@ func (a *adapter) adapt(v *column.Vector) *column.Vector {
 	if a.inner == nil && (v.Dict != nil || v.Elements != nil) {
 		a.inner = &adapter{to: a.to, clock: a.clock}
 	}
-	adaptedDict := a.out.Dict
 	a.out = *v
 	a.out.Type = a.to
 	switch {
 	case v.Elements != nil:
 		a.out.Elements = a.inner.adapt(v.Elements)
 	case v.Dict != nil:
-		if a.out.Dict = adaptedDict; a.dict != v.Dict || adaptedDict == nil {
-			a.dict, a.out.Dict = v.Dict, new(*a.inner.adapt(v.Dict))
+		if a.dict != v.Dict {
+			a.dict, a.adaptedDict = v.Dict, new(*a.inner.adapt(v.Dict))
 		}
-	case v.Type.Kind == column.Null && a.to.IsBytes():
-		a.spans = column.Resize(a.spans, v.Len())
-		clear(a.spans)
-		a.out.Words, a.out.Spans = nil, a.spans
-	case v.Type.Kind == column.Instant && a.clock.zone != time.UTC:
-		a.words = column.Resize(a.words, v.Len())
-		for i, instant := range v.Words {
-			if a.words[i] = 0; !v.IsNull(i) {
-				a.words[i] = a.clock.at(instant)
+		a.out.Dict = a.adaptedDict
+	case a.to.IsBytes() && !v.Type.IsBytes(): // NULLs, or short decimals
+		a.values.Reset(a.to)
+		for i, word := range v.Words {
+			if v.IsNull(i) {
+				a.values.AppendNull()
+			} else {
+				a.values.AppendUnscaled(column.Int128Of(word))
 			}
 		}
-		a.out.Words = a.words
+		return &a.values
+	case v.Type.Kind == column.Instant && a.clock.Zone != time.UTC:
+		a.values.Words = column.Resize(a.values.Words, v.Len())
+		for i, instant := range v.Words {
+			if a.values.Words[i] = 0; !v.IsNull(i) {
+				a.values.Words[i] = a.clock.Wall(instant)
+			}
+		}
+		a.out.Words = a.values.Words
 	}
 	return &a.out
 }
 
-// clock tells the time in a zone. It remembers the stretch over which the last
-// offset holds, since rows are mostly close in time.
-type clock struct {
-	zone             *time.Location
-	from, to, offset int64 // in microseconds
+// adaptBounds is adapt for [column.Range.Bounds], and makes a new vector.
+func adaptBounds(bounds *column.Vector, to column.Type, clock *column.Clock) *column.Vector {
+	a := adapter{to: to, clock: clock}
+	if bounds == nil || a.firstMisfit(bounds) >= 0 {
+		return nil
+	}
+	if bounds.Type.Kind != column.Instant || clock.Zone == time.UTC {
+		return a.adapt(bounds)
+	}
+	// A zone's clocks step back now and then, so a time between the two instants
+	// can be outside the times at them. Those steps are never longer than a day.
+	least, greatest := bounds.Words[0], bounds.Words[1]
+	const day = column.MicrosPerDay
+	if least < -farthest || greatest > farthest {
+		return nil
+	}
+	offset := func(instant int64) int64 { return clock.Wall(instant) - instant }
+	return &column.Vector{Type: to, Words: []int64{
+		least + min(offset(least), offset(min(least+day, greatest))),
+		greatest + max(offset(greatest), offset(max(greatest-day, least))),
+	}}
 }
 
-func (c *clock) at(instant int64) int64 {
-	if instant < c.from || instant >= c.to {
-		t := time.UnixMicro(instant).In(c.zone)
-		_, offset := t.Zone()
-		c.from, c.to, c.offset = math.MinInt64, math.MaxInt64, int64(offset)*column.MicrosPerSecond
-		start, end := t.ZoneBounds()
-		if !start.IsZero() {
-			c.from = start.UnixMicro()
-		}
-		if !end.IsZero() {
-			c.to = end.UnixMicro()
-		}
-	}
-	return instant + c.offset
-}
+// farthest leaves room to add an offset to an instant.
+const farthest = 1 << 62

@@ -3,24 +3,52 @@
 package source
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/doris-etl/doris-etl/configs"
+	"github.com/doris-etl/doris-etl/internal/expr"
+	"github.com/doris-etl/doris-etl/internal/memory"
+	"github.com/doris-etl/doris-etl/internal/parallel"
+	"github.com/doris-etl/doris-etl/internal/storage"
 )
+
+const maxListBytes = 256 << 20
+
+// ErrNoInput is wrapped by the error for a path that leads to no file.
+var ErrNoInput = errors.New("no input files there")
+
+// Options say what the input is and how to read it.
+type Options struct {
+	configs.Source
+	Store *storage.Store
+	// Filters has one for each reader of the rows, or nil for one that takes them
+	// all. What no filter can pass is not read.
+	Filters []*expr.Filter
+	// Zone is where instants are read as wall times.
+	Zone    *time.Location
+	Workers int
+	Budget  *memory.Budget
+	// Raw takes the files of a lake table like any others.
+	Raw bool
+}
 
 // File is an input file.
 type File struct {
-	// Path is the file as the user reached it, for messages.
-	Path string
-	// Resolved is its absolute path, through any links.
-	Resolved string
-	Size     int64
-
-	info fs.FileInfo
+	storage.Entry
+	labels []label
+	// vouched says that the user chose this very file, and so knows what it holds.
+	vouched bool
 }
 
 // Listing is what some paths lead to.
@@ -29,115 +57,156 @@ type Listing struct {
 	Files []*File
 	// Skipped counts hidden names and empty files.
 	Skipped int
+	// Roots has a resolved folder for each path, ending in a separator: the path's
+	// own, a file's parent, or the one where a pattern starts. Each is there once.
+	Roots []string
+
+	options Options
+	pruned  map[string]bool // by resolved path
+	sample  *File           // stands for the columns if no file is read
+}
+
+// PrunedCount returns the number of folders, and of files, that were left out
+// because no filter can pass their folders' columns.
+func (l *Listing) PrunedCount() int { return len(l.pruned) }
+
+// Pruned reports whether a resolved path is, or is below, one of those.
+func (l *Listing) Pruned(resolved string) bool {
+	for resolved != "" && !l.pruned[resolved] {
+		resolved, _ = storage.Split(resolved)
+	}
+	return resolved != ""
+}
+
+// Store returns the store in which the files were found.
+func (l *Listing) Store() *storage.Store { return l.options.Store }
+
+// Exists reports whether a resolved path that is not among the files still leads
+// to one. Below a pruned folder it is taken to.
+func (l *Listing) Exists(ctx context.Context, resolved string) (bool, error) {
+	if l.Pruned(resolved) {
+		return true, nil
+	}
+	entry, err := l.Store().Stat(ctx, resolved)
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	return err == nil && !entry.IsFolder, err
+}
+
+// Contains reports whether there is a file at path that is part of the input,
+// under any name and even if the filters have no use for it.
+func (l *Listing) Contains(ctx context.Context, path string) bool {
+	entry, err := l.options.Store.Stat(ctx, path)
+	return err == nil && (l.Pruned(entry.Resolved) || slices.ContainsFunc(l.Files, func(f *File) bool { return f.Is(&entry) }))
+}
+
+// argument is a path that the user gave.
+type argument struct {
+	path   string
+	listed bool // in a file of paths
+
+	entry   storage.Entry // of the path, or of the folder where its pattern starts
+	pattern *pattern
+	found   bool
 }
 
 // Find lists files, folders and patterns. Below a folder, it skips empty files
 // and names that start with "." or "_", as Hadoop does.
-func Find(paths []string) (*Listing, error) {
-	f := &finder{seen: map[string]bool{}}
-	for _, path := range paths {
-		before := f.found
-		if err := f.addArgument(path); err != nil {
+func Find(ctx context.Context, options Options) (*Listing, error) {
+	arguments, err := readArguments(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	w := newWalker(options)
+	if slices.ContainsFunc(arguments, func(a *argument) bool { return storage.IsRemote(a.path) }) {
+		w.workers = storage.MaxRequests
+	}
+	err = parallel.Each(ctx, len(arguments), w.workers, func(i int) error { return arguments[i].resolve(ctx, options.Store) })
+	if err == nil {
+		err = w.start(arguments)
+	}
+	if err == nil {
+		err = w.walk(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, a := range arguments {
+		if !a.found {
+			return nil, storage.Describe(a.path, ErrNoInput)
+		}
+		w.Roots = append(w.Roots, a.root())
+	}
+	slices.Sort(w.Roots)
+	if w.Roots = slices.Compact(w.Roots); len(w.Files) == 0 {
+		if err := w.findSample(ctx); err != nil || w.sample == nil {
+			return nil, cmp.Or(err, storage.Describe(options.Paths[0], ErrNoInput))
+		}
+	}
+	slices.SortFunc(w.Files, func(a, b *File) int { return strings.Compare(a.Resolved, b.Resolved) })
+	if w.Skipped = len(w.skipped); len(w.Files) > 0 {
+		w.sample = w.Files[len(w.Files)-1]
+	}
+	return w.Listing, nil
+}
+
+// readArguments replaces each "@list" with its lines.
+func readArguments(ctx context.Context, options Options) (arguments []*argument, err error) {
+	for _, path := range options.Paths {
+		list, isList := strings.CutPrefix(path, "@")
+		if !isList {
+			arguments = append(arguments, &argument{path: path})
+			continue
+		}
+		text, err := options.Store.ReadFile(ctx, list, maxListBytes)
+		if err != nil {
 			return nil, err
 		}
-		if f.found == before {
-			return nil, fmt.Errorf("%s: no input files there", path)
+		if text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text); err != nil || slices.Contains(text, 0) {
+			return nil, fmt.Errorf("%s: not a text file with one path a line", list)
+		}
+		before := len(arguments)
+		for line := range strings.Lines(string(text)) {
+			if line = strings.TrimSpace(line); line != "" {
+				arguments = append(arguments, &argument{path: line, listed: true})
+			}
+		}
+		if len(arguments) == before {
+			return nil, storage.Describe(list, ErrNoInput)
 		}
 	}
-	slices.SortFunc(f.Files, func(a, b *File) int { return strings.Compare(a.Resolved, b.Resolved) })
-	return &f.Listing, nil
+	return arguments, nil
 }
 
-// Contains reports whether the file at path is in the listing, under any name.
-func (l *Listing) Contains(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && slices.ContainsFunc(l.Files, func(f *File) bool { return os.SameFile(f.info, info) })
-}
-
-type finder struct {
-	Listing
-	seen  map[string]bool // resolved paths
-	found int             // files and folders reached, whether seen before or not
-}
-
-func (f *finder) addArgument(path string) error {
-	if scheme, _, ok := strings.Cut(path, "://"); ok {
-		return fmt.Errorf("%s: %s:// is not supported; give a local path", path, scheme)
-	}
-	_, err := os.Lstat(path)
-	if !errors.Is(err, fs.ErrNotExist) || !strings.ContainsAny(path, "*?[") {
-		return f.add(path, true)
-	}
-	matches, err := filepath.Glob(path)
-	if err != nil {
-		return fmt.Errorf("%s: %w", path, err)
-	}
-	for _, match := range matches {
-		if err := f.add(match, false); err != nil {
-			return err
+// resolve takes a path for a pattern only if nothing has that very name.
+func (a *argument) resolve(ctx context.Context, store *storage.Store) (err error) {
+	a.entry, err = store.Stat(ctx, a.path)
+	if err != nil && isPattern(a.path) {
+		var base string
+		if base, a.pattern, err = parsePattern(a.path); err != nil {
+			return configs.Invalid(storage.Describe(a.path, err))
 		}
+		a.entry, err = store.Stat(ctx, base)
 	}
-	return nil
+	if errors.Is(err, fs.ErrNotExist) {
+		return absentError{err}
+	}
+	return err
 }
 
-func (f *finder) add(path string, named bool) error {
-	if name := filepath.Base(path); !named && (name[0] == '.' || name[0] == '_') {
-		f.Skipped++
-		return nil
+func (a *argument) root() string {
+	folder, separator := a.entry.Resolved, string(filepath.Separator)
+	if !a.entry.IsFolder {
+		folder, _ = storage.Split(folder)
 	}
-	info, err := os.Stat(path)
-	if err != nil {
-		return describe(path, err)
+	if storage.IsRemote(folder) {
+		separator = "/"
 	}
-	if !named && !info.IsDir() && info.Size() == 0 {
-		f.Skipped++
-		return nil
-	}
-	resolved, err := resolve(path)
-	if err != nil {
-		return describe(path, err)
-	}
-	if f.seen[resolved] {
-		f.found++
-		return nil
-	}
-	f.seen[resolved] = true
-	switch {
-	case info.IsDir():
-		return f.addFolder(path)
-	case !info.Mode().IsRegular():
-		return fmt.Errorf("%s: not a regular file; Parquet and ORC are read from the end, so a pipe will not do", path)
-	}
-	f.found++
-	f.Files = append(f.Files, &File{Path: path, Resolved: resolved, Size: info.Size(), info: info})
-	return nil
+	return strings.TrimSuffix(folder, separator) + separator
 }
 
-func (f *finder) addFolder(path string) error {
-	entries, err := os.ReadDir(path)
-	if err != nil {
-		return describe(path, err)
-	}
-	for _, entry := range entries {
-		if err := f.add(filepath.Join(path, entry.Name()), false); err != nil {
-			return err
-		}
-	}
-	return nil
-}
+// absentError makes a path that does not exist one kind of [ErrNoInput].
+type absentError struct{ error }
 
-func resolve(path string) (string, error) {
-	path, err := filepath.Abs(path)
-	if err != nil {
-		return "", err
-	}
-	return filepath.EvalSymlinks(path)
-}
-
-// describe words an error as "path: cause".
-func describe(path string, err error) error {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
-	}
-	return fmt.Errorf("%s: %w", path, err)
-}
+func (e absentError) Unwrap() []error { return []error{e.error, ErrNoInput} }

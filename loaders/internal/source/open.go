@@ -1,75 +1,68 @@
 package source
 
 import (
+	"context"
 	"errors"
 	"io"
-	"os"
 	"strings"
 
-	"github.com/cespare/xxhash/v2"
-
 	"github.com/doris-etl/doris-etl/internal/column"
+	"github.com/doris-etl/doris-etl/internal/storage"
+	"github.com/doris-etl/doris-etl/loaders/internal/colfile"
 	"github.com/doris-etl/doris-etl/loaders/internal/orc"
 	"github.com/doris-etl/doris-etl/loaders/internal/parquet"
+	"github.com/doris-etl/doris-etl/loaders/internal/prefetch"
 )
 
 // Opened is a file whose footer has been read.
 type Opened struct {
 	column.File
 	io.Closer
+	remote *prefetch.File // nil on a local disk
 }
 
-// Open reads the file's footer. Its first bytes say which format it has.
-func (f *File) Open() (*Opened, error) {
-	handle, err := f.openBytes()
+// OpenColumns reads the file's footer. Reads from an object store end with ctx.
+func (f *File) OpenColumns(ctx context.Context) (*Opened, error) { return f.reopen(ctx, nil) }
+
+// reopen uses the end of a remote file, if that was fetched before.
+func (f *File) reopen(ctx context.Context, remote *prefetch.File) (*Opened, error) {
+	content, err := f.Open(ctx)
 	if err != nil {
 		return nil, err
 	}
-	file, err := openFormat(handle, f.Size)
-	if err != nil {
-		return nil, describe(f.Path, errors.Join(err, handle.Close()))
+	o := &Opened{Closer: content, remote: remote}
+	var bytes io.ReaderAt = content
+	if storage.IsRemote(f.Resolved) {
+		if remote == nil {
+			o.remote, err = prefetch.Open(content, f.Size)
+		}
+		bytes = o.remote
 	}
-	return &Opened{file, handle}, nil
+	if err == nil {
+		o.File, err = openFormat(bytes, f.Size)
+	}
+	if err != nil {
+		return nil, storage.Describe(f.Path, errors.Join(err, content.Close()))
+	}
+	return o, nil
 }
 
-func (f *File) openBytes() (*os.File, error) {
-	handle, err := os.Open(f.Resolved)
-	if err != nil {
-		return nil, describe(f.Path, err)
-	}
-	if now, err := handle.Stat(); err != nil || !os.SameFile(now, f.info) || now.Size() != f.Size || !now.ModTime().Equal(f.info.ModTime()) {
-		return nil, describe(f.Path, errors.Join(errors.New("the file changed while the job was running"), err, handle.Close()))
-	}
-	return handle, nil
-}
-
+// openFormat goes by a file's last bytes, which are needed anyway. The first say
+// what a file was that has lost its end.
 func openFormat(r io.ReaderAt, size int64) (column.File, error) {
-	var start [4]byte
-	n, err := r.ReadAt(start[:], 0)
-	switch magic := string(start[:n]); {
-	case err != nil && !errors.Is(err, io.EOF):
-		return nil, err
-	case strings.HasPrefix(magic, "PAR"):
-		return parquet.Open(r, size)
-	case strings.HasPrefix(magic, "ORC"):
-		return orc.Open(r, size)
-	case n == 0:
+	if size == 0 {
 		return nil, errors.New("the file is empty")
 	}
+	magic := make([]byte, min(size, 4))
+	for _, offset := range [...]int64{size - int64(len(magic)), 0} {
+		switch err := colfile.ReadAt(r, magic, offset); {
+		case err != nil:
+			return nil, err
+		case string(magic) == "PAR1", string(magic) == "PARE":
+			return parquet.Open(r, size)
+		case strings.HasPrefix(string(magic), "ORC"):
+			return orc.Open(r, size)
+		}
+	}
 	return nil, errors.New(`not a Parquet or ORC file: it starts with neither "PAR1" nor "ORC"`)
-}
-
-// Fingerprint returns a hash of all of the file's content. A footer alone can
-// stay the same when values change.
-func (f *File) Fingerprint() (uint64, error) {
-	handle, err := f.openBytes()
-	if err != nil {
-		return 0, err
-	}
-	defer handle.Close()
-	digest := xxhash.New()
-	if _, err := io.CopyBuffer(digest, io.NewSectionReader(handle, 0, f.Size), make([]byte, min(f.Size+1, 256<<10))); err != nil {
-		return 0, describe(f.Path, err)
-	}
-	return digest.Sum64(), nil
 }

@@ -8,11 +8,13 @@ import (
 
 	"github.com/doris-etl/doris-etl/internal/column"
 	"github.com/doris-etl/doris-etl/internal/expr"
+	"github.com/doris-etl/doris-etl/internal/storage"
 )
 
 // Reader reads a dataset's parts for one goroutine.
 type Reader struct {
 	dataset  *Dataset
+	slices   sliceReader
 	adapters []adapter
 	batch    column.Batch
 }
@@ -20,44 +22,90 @@ type Reader struct {
 // Reader returns a reader of the columns asked for so far.
 func (d *Dataset) Reader() *Reader {
 	r := &Reader{dataset: d, adapters: make([]adapter, len(d.columns))}
+	clock := &column.Clock{Zone: d.options.Zone}
 	for i, f := range d.columns {
-		r.adapters[i] = adapter{to: f.Type, clock: clock{zone: d.zone}}
+		r.adapters[i] = adapter{to: f.Type, clock: clock}
 	}
 	r.batch.Columns = make([]*column.Vector, len(d.columns))
 	return r
 }
 
-// Read passes each batch of a part to use. Each part can be read once. If use
-// finds fault with a row, the error says which row of which file that is.
+// Read passes each batch of a part to use. Parts must be started in order, each
+// once and none left out. If use finds fault with a row, the error says which row
+// of which file that is.
 func (r *Reader) Read(ctx context.Context, index int, use func(*column.Batch) error) error {
-	p := r.dataset.parts[index]
-	file, err := p.member.acquire()
-	if err != nil {
+	d, p := r.dataset, r.dataset.parts[index]
+	if d.ahead != nil {
+		defer context.AfterFunc(ctx, func() { d.cancel(context.Cause(ctx)) })()
+		d.lookBeyond(p.group)
+	}
+	if err := d.open(p.group); err != nil {
 		return err
 	}
-	defer p.member.release()
-	scanner, err := file.Scan(p.index, p.member.schema.scanned)
+	if p.plan != nil {
+		p.plan.Begin()
+	}
+	row, read := p.firstRow, readWhole
+	if p.shared != nil {
+		row, read = row+int64(p.slice)*p.shared.sliceRows, r.slices.read
+	}
+	err := read(ctx, p, func(stored *column.Batch) error {
+		err := r.assemble(p.member, stored)
+		if err == nil {
+			err = use(&r.batch)
+		}
+		if fault, ok := errors.AsType[*expr.RowError](err); ok {
+			return fmt.Errorf("%s, row %d: %w", p.member.Path, row+int64(fault.Row)+1, fault.Err)
+		}
+		row += int64(stored.Rows)
+		return err
+	})
+	if p.shared == nil || p.shared.finished.Add(1) == int64(p.shared.slices) {
+		p.free()
+		d.release(p.member)
+	}
+	return err
+}
+
+func readWhole(ctx context.Context, p part, use func(*column.Batch) error) error {
+	scanner, err := p.file.Scan(p.index, p.member.schema.scanned)
 	if err != nil {
-		return describe(p.member.Path, err)
+		return storage.Describe(p.member.Path, err)
 	}
 	defer scanner.Close()
-	for row := p.firstRow; ctx.Err() == nil; row += int64(r.batch.Rows) {
+	for ctx.Err() == nil {
 		b, err := scanner.Next()
 		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
-			return fmt.Errorf("%s: %w", p.member.Path, err)
+			return storage.Describe(p.member.Path, err)
 		}
-		r.batch.Rows = b.Rows
-		for i, v := range b.Columns {
-			r.batch.Columns[i] = r.adapters[i].adapt(v)
-		}
-		err = use(&r.batch)
-		if fault, ok := errors.AsType[*expr.RowError](err); ok {
-			return fmt.Errorf("%s, row %d: %w", p.member.Path, row+int64(fault.Row)+1, fault.Err)
-		} else if err != nil {
+		if err := use(b); err != nil {
 			return err
 		}
 	}
 	return context.Cause(ctx)
+}
+
+// assemble makes the dataset's batch from a file's.
+func (r *Reader) assemble(m *member, stored *column.Batch) error {
+	r.batch.Rows = stored.Rows
+	next := 0
+	for i, from := range m.schema.columns {
+		a, field := &r.adapters[i], &r.dataset.columns[i]
+		switch {
+		case from.label >= 0:
+			r.batch.Columns[i] = a.constant(m.labels[from.label].value, stored.Rows)
+		case from.field < 0:
+			r.batch.Columns[i] = a.nulls(field.List, stored.Rows)
+		default:
+			v := stored.Columns[next]
+			if row := a.firstMisfit(v); row >= 0 {
+				return &expr.RowError{Row: row, Err: fmt.Errorf("column %q is negative here, but %s in another file", dotted(field.Path), field.Type)}
+			}
+			r.batch.Columns[i] = a.adapt(v)
+			next++
+		}
+	}
+	return nil
 }

@@ -1,0 +1,89 @@
+// Package prefetch hides the latency of remote files from readers that ask for
+// one small window at a time.
+//
+// A reader's forecast of the extents it will read becomes a plan: near extents
+// are joined, long ones are cut into blocks, and the blocks are put in the order
+// in which a scan needs them. A pool fetches the blocks of its plans in parallel,
+// as far ahead as its memory allows, and drops each as soon as it has been read.
+// A forecast affects speed alone: any read at any time gives the right bytes.
+package prefetch
+
+import (
+	"math/bits"
+	"sync"
+
+	"github.com/doris-etl/doris-etl/internal/memory"
+)
+
+// Pool is the memory in which the plans of any number of files fetch ahead.
+type Pool struct {
+	budget *memory.Budget
+	half   int64 // for the plans that have begun; as much again is for the others
+	share  int64 // what a plan may count on
+
+	fetches sync.WaitGroup
+
+	mu    sync.Mutex // guards the plans and their blocks too
+	plans []*Plan    // in their order
+}
+
+// NewPool returns a pool for so many scans at one time, which takes up to about
+// size bytes from a budget.
+func NewPool(budget *memory.Budget, size int64, scans int) *Pool {
+	return &Pool{budget: budget, half: size / 2, share: size / 2 / int64(scans)}
+}
+
+// Wait returns once no fetch is under way. If all plans were closed before, the
+// budget then has its memory back.
+func (p *Pool) Wait() { p.fetches.Wait() }
+
+// fill starts the blocks that there is room for, of the earliest plans first.
+func (p *Pool) fill() {
+	spare, begun := p.half, int64(0)
+	for _, plan := range p.plans {
+		if plan.begun {
+			begun++
+		} else {
+			spare -= plan.held
+		}
+	}
+	for _, plan := range p.plans {
+		if plan.begun {
+			plan.startWithin(p.half/begun - plan.held)
+		} else {
+			spare -= plan.startWithin(min(p.share-plan.held, spare))
+		}
+	}
+}
+
+// startWithin starts the next blocks that fit in room, and returns their size.
+func (p *Plan) startWithin(room int64) (used int64) {
+	for ; len(p.queue) > 0; p.queue = p.queue[1:] {
+		b := p.queue[0]
+		if b.done != nil {
+			continue // a read could not wait for its turn
+		}
+		size := int64(1) << sizeClass(b.Length)
+		if used+size > room {
+			break
+		}
+		p.start(b)
+		used += size
+	}
+	return used
+}
+
+// buffers holds, at index i, buffers of 1<<i bytes.
+var buffers [maxBlockBits + 1]sync.Pool
+
+func sizeClass(length int64) int { return bits.Len64(uint64(length - 1)) }
+
+func takeBuffer(length int64) *[]byte {
+	class := sizeClass(length)
+	if buffer, ok := buffers[class].Get().(*[]byte); ok {
+		return buffer
+	}
+	return new(make([]byte, 1<<class))
+}
+
+func giveBuffer(buffer *[]byte) { buffers[sizeClass(int64(len(*buffer)))].Put(buffer) }

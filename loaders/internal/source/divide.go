@@ -1,0 +1,68 @@
+package source
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/doris-etl/doris-etl/internal/column"
+)
+
+const (
+	// sliceValues is enough to be worth a turn, and few enough to stay in cache.
+	sliceValues = 256 << 10
+	// maxSlices bounds the list of parts, whatever rows the files claim.
+	maxSlices = 1 << 20
+	// longValues is where a group's output would outgrow what may wait for an earlier one's.
+	longValues = 16 << 20
+	// wideColumns is where the pages of one scan take too much memory for each worker to have its own.
+	wideColumns = 256
+)
+
+// part is a group, or one slice of a shared one.
+type part struct {
+	*group
+	slice int
+}
+
+// Divide cuts the groups that would leave workers idle into slices. It is called
+// once all columns have been asked for. If ordered is false, parts need not be in
+// the order of their rows.
+func (d *Dataset) Divide(ordered bool) {
+	workers := int64(d.options.Workers)
+	if workers == 1 {
+		return
+	}
+	var last []*group // they come after all others, and run side by side
+	groups, left := d.groups, d.rows
+	d.groups, d.parts = nil, nil
+	for _, g := range groups {
+		columns := int64(len(g.member.schema.scanned))
+		sliceRows := max(sliceValues/max(columns, 1), d.rows/maxSlices) / column.BatchRows * column.BatchRows
+		sliceRows = max(sliceRows, column.BatchRows)
+		// The other workers would run out of rows, and wait for a while that matters.
+		holdsUp := g.rows*workers > left && 4*g.rows*workers > d.rows
+		left -= g.rows
+		if columns > 0 && g.rows > 2*sliceRows && (holdsUp || columns >= wideColumns || ordered && g.rows*columns > longValues) {
+			g.shared = newSharedScan(g, sliceRows, d.options.Workers)
+		}
+		if g.shared != nil && !ordered && columns < wideColumns {
+			last = append(last, g)
+		} else {
+			d.schedule(g)
+		}
+	}
+	first := len(d.parts)
+	for _, g := range last {
+		d.schedule(g)
+	}
+	progress := func(p part) float64 { return float64(p.slice) / float64(p.shared.slices) }
+	slices.SortStableFunc(d.parts[first:], func(a, b part) int { return cmp.Compare(progress(a), progress(b)) })
+}
+
+func (d *Dataset) schedule(g *group) {
+	g.order, d.groups = len(d.groups), append(d.groups, g)
+	d.parts = append(d.parts, part{g, 0})
+	for slice := 1; g.shared != nil && slice < g.shared.slices; slice++ {
+		d.parts = append(d.parts, part{g, slice})
+	}
+}

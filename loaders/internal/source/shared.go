@@ -1,0 +1,229 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/doris-etl/doris-etl/internal/column"
+	"github.com/doris-etl/doris-etl/internal/storage"
+	"github.com/doris-etl/doris-etl/loaders/internal/colfile"
+)
+
+const lanesPerWorker = 4
+
+// sharedScan lets all workers read one group, in which neither format can seek
+// without an index that writers may leave out.
+//
+// Its columns are split into lanes, each with one scanner. The worker that has a
+// slice takes its turn at each lane, copies the slice's rows and passes the lane
+// on. So one worker decodes a lane while others decode other lanes, or use rows.
+type sharedScan struct {
+	lanes     []lane
+	sliceRows int64
+	slices    int
+	finished  atomic.Int64 // slices
+
+	mu     sync.Mutex
+	passed chan struct{} // closed when a lane is passed on
+}
+
+type lane struct {
+	fields []int
+	turn   int // the slice; guarded by the scan's mu
+
+	// The rest belongs to the worker whose turn it is.
+	scanner column.Scanner
+	cursor
+}
+
+func newSharedScan(g *group, sliceRows int64, workers int) *sharedScan {
+	s := &sharedScan{sliceRows: sliceRows, slices: int((g.rows-1)/sliceRows + 1), passed: make(chan struct{})}
+	fields := g.member.schema.scanned
+	for some := range slices.Chunk(fields, (len(fields)-1)/(lanesPerWorker*workers)+1) {
+		s.lanes = append(s.lanes, lane{fields: some})
+	}
+	return s
+}
+
+// close waits for the last slice to be used, since copies share the scanners' dictionaries.
+func (s *sharedScan) close() {
+	for _, l := range s.lanes {
+		if l.scanner != nil {
+			l.scanner.Close()
+		}
+	}
+	s.lanes = nil
+}
+
+func (s *sharedScan) await(ctx context.Context, l *lane, slice int) error {
+	for {
+		s.mu.Lock()
+		turn, passed := l.turn, s.passed
+		s.mu.Unlock()
+		if turn == slice {
+			return nil
+		}
+		select {
+		case <-passed:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+func (s *sharedScan) pass(l *lane) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	l.turn++
+	close(s.passed)
+	s.passed = make(chan struct{})
+}
+
+// cursor hands out the rows of a batch in steps.
+type cursor struct {
+	batch *column.Batch
+	left  int
+	views []colfile.View
+}
+
+func (c *cursor) reset(b *column.Batch) {
+	c.batch, c.left = b, b.Rows
+	if len(c.views) < len(b.Columns) {
+		c.views = make([]colfile.View, len(b.Columns))
+	}
+}
+
+// take appends the next n rows of each column.
+func (c *cursor) take(columns []*column.Vector, n int) []*column.Vector {
+	from := c.batch.Rows - c.left
+	c.left -= n
+	for i, v := range c.batch.Columns {
+		columns = append(columns, c.views[i].Of(v, from, from+n))
+	}
+	return columns
+}
+
+// sliceReader reads slices for one goroutine.
+type sliceReader struct {
+	holds []hold // by lane
+	batch column.Batch
+}
+
+// hold is one worker's copy of some rows of a lane.
+type hold struct {
+	wanted  int64 // rows of the slice that are not yet copied
+	copies  []*column.Batch
+	pending []*column.Batch // of copies
+	taken   []*column.Vector
+	cursor
+}
+
+func (r *sliceReader) read(ctx context.Context, p part, use func(*column.Batch) error) error {
+	s := p.shared
+	rows := min(s.sliceRows, p.rows-int64(p.slice)*s.sliceRows)
+	if more := len(s.lanes) - len(r.holds); more > 0 {
+		r.holds = append(r.holds, make([]hold, more)...)
+	}
+	holds := r.holds[:len(s.lanes)]
+	for i := range holds {
+		holds[i].wanted, holds[i].pending, holds[i].left = rows, nil, 0
+	}
+	for ; rows > 0; rows -= int64(r.batch.Rows) {
+		r.batch = column.Batch{Rows: column.BatchRows, Columns: r.batch.Columns[:0]}
+		for i := range holds {
+			if err := holds[i].refill(ctx, p, &s.lanes[i]); err != nil {
+				return err
+			}
+			r.batch.Rows = min(r.batch.Rows, holds[i].left)
+		}
+		for i := range holds {
+			r.batch.Columns = holds[i].take(r.batch.Columns, r.batch.Rows)
+		}
+		if err := use(&r.batch); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// refill makes sure that the hold has a row left.
+func (h *hold) refill(ctx context.Context, p part, l *lane) error {
+	if h.left > 0 {
+		return nil
+	}
+	if len(h.pending) == 0 {
+		if err := p.shared.await(ctx, l, p.slice); err != nil {
+			return err
+		}
+		if err := h.copyFrom(p, l); err != nil {
+			return storage.Describe(p.member.Path, err)
+		}
+	}
+	h.reset(h.pending[0])
+	h.pending = h.pending[1:]
+	return nil
+}
+
+// copyFrom copies the rest of the slice and passes the lane on, unless the values
+// are so large that some must be used first.
+func (h *hold) copyFrom(p part, l *lane) (err error) {
+	if l.scanner == nil {
+		if l.scanner, err = p.file.Scan(p.index, l.fields); err != nil {
+			return err
+		}
+	}
+	for used, bytes := 0, 0; h.wanted > 0; used++ {
+		if bytes > column.BatchBytes {
+			return nil
+		}
+		if l.left == 0 {
+			b, err := l.scanner.Next()
+			if err != nil {
+				return err
+			}
+			l.reset(b)
+		}
+		if used == len(h.copies) {
+			h.copies = append(h.copies, new(column.Batch))
+		}
+		rows := int(min(int64(l.left), h.wanted))
+		h.taken = l.take(h.taken[:0], rows)
+		bytes += copyBatch(h.copies[used], rows, h.taken)
+		h.pending, h.wanted = h.copies[:used+1], h.wanted-int64(rows)
+	}
+	if p.slice == p.shared.slices-1 {
+		if _, err := l.scanner.Next(); !errors.Is(err, io.EOF) { // it checks that nothing is left over
+			return err
+		}
+	}
+	p.shared.pass(l)
+	return nil
+}
+
+// copyBatch returns the bytes that it copied.
+func copyBatch(dst *column.Batch, rows int, columns []*column.Vector) (bytes int) {
+	dst.Rows, dst.Columns = rows, column.Resize(dst.Columns, len(columns))
+	for i, v := range columns {
+		bytes += copyVector(&dst.Columns[i], v)
+	}
+	return bytes
+}
+
+func copyVector(to **column.Vector, v *column.Vector) (bytes int) {
+	if *to == nil {
+		*to = new(column.Vector)
+	}
+	dst := *to
+	if dst.Type, dst.Dict = v.Type, v.Dict; v.Elements == nil {
+		dst.Elements = nil
+	} else {
+		bytes = copyVector(&dst.Elements, v.Elements)
+	}
+	dst.Words, dst.Data, dst.Spans = append(dst.Words[:0], v.Words...), append(dst.Data[:0], v.Data...), append(dst.Spans[:0], v.Spans...)
+	dst.Nulls, dst.Codes, dst.Ends = append(dst.Nulls[:0], v.Nulls...), append(dst.Codes[:0], v.Codes...), append(dst.Ends[:0], v.Ends...)
+	return bytes + len(v.Data) + 8*v.Len()
+}

@@ -1,0 +1,204 @@
+package source
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/doris-etl/doris-etl/internal/parallel"
+	"github.com/doris-etl/doris-etl/internal/storage"
+)
+
+// walker goes down a level at a time. It lists the folders of a level in parallel
+// and then looks at them in order, so what it finds does not depend on timing.
+type walker struct {
+	*Listing
+	workers int
+	sieve   *folderSieve
+	tables  tableGuard
+
+	next, passedOver []*folder
+
+	entered map[visit]bool
+	files   map[string]*File // by resolved path
+	skipped map[string]bool
+}
+
+// folder is one that may hold input.
+type folder struct {
+	storage.Entry
+	argument *argument
+	labels   labels
+	// Unless all that it holds is input, pattern chooses among the paths from the
+	// argument's folder, such as this one's.
+	pattern  *pattern
+	relative []string
+}
+
+// visit tells when links have led to a folder again, with nothing new to find.
+type visit struct {
+	argument         *argument
+	resolved, labels string
+	depth            int // within the pattern, if that matters
+}
+
+func newWalker(options Options) *walker {
+	return &walker{
+		Listing: &Listing{options: options, pruned: map[string]bool{}},
+		workers: options.Workers,
+		sieve:   newFolderSieve(options),
+		tables:  tableGuard{store: options.Store, off: options.Raw},
+		entered: map[visit]bool{}, files: map[string]*File{}, skipped: map[string]bool{},
+	}
+}
+
+func isHidden(name string) bool { return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") }
+
+// start takes the paths that the user gave. Several of them may be a shell's work,
+// so only a file that is given alone or in a list is read whatever it is part of.
+func (w *walker) start(arguments []*argument) error {
+	visibleIn := map[string]bool{}
+	for _, a := range arguments {
+		if parent, name := storage.Split(a.entry.Resolved); !isHidden(name) {
+			visibleIn[parent] = true
+		}
+	}
+	for _, a := range arguments {
+		alone, entry := len(arguments) == 1, &a.entry
+		parent, name := storage.Split(entry.Resolved)
+		given := givenLabels(entry)
+		switch {
+		case !entry.IsFolder && entry.Size == 0 && !alone:
+			a.found, w.skipped[entry.Resolved] = true, true
+		case isHidden(name) && visibleIn[parent] && !a.listed && a.pattern == nil:
+			return fmt.Errorf("%s: a name that starts with %q is not data, but a shell's * may match it; "+
+				"quote the pattern or, to read it all the same, name it in an @list", a.path, name[:1])
+		case entry.IsFolder:
+			w.tables.watchAround(entry)
+			w.enter(&folder{Entry: *entry, argument: a, labels: given, pattern: a.pattern})
+		default:
+			file := &File{Entry: *entry, labels: given.all, vouched: alone || a.listed}
+			if !file.vouched {
+				w.tables.watchAround(entry)
+			}
+			if err := w.add(a, file); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (w *walker) walk(ctx context.Context) error {
+	for {
+		if err := w.tables.checkWatched(ctx, w.workers); err != nil || len(w.next) == 0 {
+			return err
+		}
+		level := w.next
+		w.next = nil
+		if err := w.list(ctx, level); err != nil {
+			return err
+		}
+	}
+}
+
+func (w *walker) list(ctx context.Context, folders []*folder) error {
+	listings := make([][]storage.Entry, len(folders))
+	err := parallel.Each(ctx, len(folders), w.workers, func(i int) (err error) {
+		if listings[i], err = folders[i].List(ctx, 0); err != nil {
+			return err
+		}
+		slices.SortFunc(listings[i], func(a, b storage.Entry) int { return strings.Compare(a.Path, b.Path) })
+		return w.tables.checkListed(ctx, &folders[i].Entry, listings[i])
+	})
+	for i, entries := range listings {
+		for j := 0; j < len(entries) && err == nil; j++ {
+			err = w.consider(folders[i], &entries[j])
+		}
+		listings[i] = nil
+	}
+	return err
+}
+
+func (w *walker) consider(in *folder, entry *storage.Entry) error {
+	var relative []string
+	matches, leadsOn, asked := true, false, false
+	if in.pattern != nil {
+		relative = append(slices.Clip(in.relative), entry.Name())
+		matches, leadsOn, asked = in.pattern.match(relative, entry.IsFolder)
+	}
+	switch {
+	case !matches && !leadsOn:
+		return nil
+	case isHidden(entry.Name()) && !asked, entry.Err == nil && !entry.IsFolder && entry.Size == 0:
+		w.skipped[entry.Resolved] = true
+		return nil
+	case entry.Err != nil:
+		return entry.Err
+	case entry.IsLink:
+		w.tables.watchAround(entry)
+	}
+	if !entry.IsFolder {
+		return w.add(in.argument, &File{Entry: *entry, labels: in.labels.all})
+	}
+	below := &folder{Entry: *entry, argument: in.argument}
+	if !matches {
+		below.pattern, below.relative = in.pattern, relative
+	}
+	var err error
+	if below.labels, err = in.labels.into(entry); err != nil {
+		return err
+	}
+	if w.sieve.mayPass(below.labels.final()) {
+		w.enter(below)
+	} else {
+		in.argument.found, w.pruned[entry.Resolved] = true, true
+		w.passedOver = append(w.passedOver, below)
+	}
+	return nil
+}
+
+func (w *walker) enter(f *folder) {
+	v := visit{argument: f.argument, resolved: f.Resolved, labels: describeLabels(f.labels.all), depth: -1}
+	if f.pattern != nil {
+		v.depth = min(len(f.relative), len(f.pattern.segments))
+	}
+	if !w.entered[v] {
+		w.entered[v] = true
+		w.next = append(w.next, f)
+	}
+}
+
+func (w *walker) add(a *argument, file *File) error {
+	a.found = true
+	if first := w.files[file.Resolved]; first != nil {
+		if describeLabels(first.labels) != describeLabels(file.labels) {
+			return fmt.Errorf("%s and %s are the same file, so it is unclear which folders give it its columns", first.Path, file.Path)
+		}
+		return nil
+	}
+	if w.sieve.mayPass(file.labels) {
+		w.files[file.Resolved], w.Files = file, append(w.Files, file)
+	} else {
+		w.pruned[file.Resolved], w.sample = true, file
+	}
+	return nil
+}
+
+// findSample looks for one file among those that were pruned, since the job still
+// needs their columns. The last by name is likely to be the newest.
+func (w *walker) findSample(ctx context.Context) error {
+	all := newWalker(Options{Store: w.options.Store, Workers: 1, Raw: true})
+	for all.next = w.passedOver; w.sample == nil && len(all.next) > 0; {
+		last := all.next[len(all.next)-1]
+		all.next = all.next[:len(all.next)-1]
+		if err := all.list(ctx, []*folder{last}); err != nil {
+			return err
+		}
+		if len(all.Files) > 0 {
+			w.sample = all.Files[0]
+		}
+	}
+	return nil
+}
