@@ -50,7 +50,17 @@ func (t *table) checkManual(temporary bool) error {
 
 func (p *parser) addPartition() alteration {
 	temporary, d := p.accept("temporary"), p.partitionDefinition()
+	var hashedBy []string
+	if p.accept("distributed by") {
+		hashedBy, d.buckets = p.distribution()
+	}
+	if p.accept("properties") {
+		d.properties = p.partitionProperties()
+	}
 	return func(c *Cluster, _ *database, t *table) error {
+		if columns, err := t.findAll(hashedBy); d.buckets > 0 && (err != nil || !slices.Equal(columns, t.hashedBy)) {
+			return dorisErrorf("Cannot assign a different distribution type or different distribution cols")
+		}
 		if err := t.checkManual(temporary); err != nil {
 			return err
 		}
@@ -137,6 +147,7 @@ func (p *parser) replacePartitions() alteration {
 		displace(old.partitions)
 		t.drop(old.partitions...)
 		for i, p := range fresh.partitions {
+			c.touch(p)
 			if p.temporary = false; !flags["use_temp_partition_name"] && len(fresh.partitions) == len(old.partitions) {
 				p.name = old.partitions[i].name
 			}
@@ -260,7 +271,8 @@ func (p *parser) truncateTable() statement {
 		displace(doomed.partitions)
 		for i, old := range t.partitions {
 			if old.displaced {
-				t.partitions[i] = s.cluster.newPartition(old.name, false, old.spans...)
+				t.partitions[i] = s.cluster.newPartition(t, old.name, old.spans...)
+				t.partitions[i].buckets, t.partitions[i].replicas = old.buckets, old.replicas
 			}
 		}
 		if !doomed.named {

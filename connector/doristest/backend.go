@@ -16,6 +16,7 @@ func (n *Node) backendRoutes() *http.ServeMux {
 		"PUT /api/{db}/{table}/_stream_load":     (*exchange).serveLoad,
 		"PUT /api/{db}/{table}/_stream_load_2pc": (*exchange).serveDecision,
 		"PUT /api/{db}/_stream_load_2pc":         (*exchange).serveDecision,
+		"GET /api/health":                        (*exchange).serveHealth,
 		"GET /api/_load_error_log":               (*exchange).serveErrorLog,
 	})
 }
@@ -138,14 +139,13 @@ func (x *exchange) fill(t *txn, plan *loadPlan, reply *loadReply) error {
 		return err
 	}
 
-	c.mu.Unlock()
 	body := &meter{exchange: x}
-	err = plan.read(body)
-	if f, struck := faultOf(body.fault); !struck || f.replies() {
-		x.drain() // a client that is still sending would miss the reply
-	}
-	c.lock()
-
+	c.unlocked(func() {
+		err = plan.read(body)
+		if f, struck := faultOf(body.fault); !struck || f.replies() {
+			x.drain() // a client that is still sending would miss the reply
+		}
+	})
 	b := plan.batch
 	reply.LoadBytes = body.count
 	if err := cmp.Or(body.fault, err, c.callMaster()); err != nil {
@@ -188,7 +188,7 @@ func (x *exchange) checkRequest() (*loadPlan, error) {
 	if plan.json && !strings.EqualFold(x.header("read_json_by_line"), "true") {
 		limit, setting = min(limit, maxDocument), "streaming_load_json_max_mb"
 	}
-	switch chunked, sized := len(x.in.TransferEncoding) > 0, sentContentLength(x.in); {
+	switch chunked, sized := len(x.in.TransferEncoding) > 0, x.sentContentLength(); {
 	case chunked && sized:
 		return nil, invalidArgument(errors.New("please do not set both content_length and transfer-encoding"))
 	case !chunked && !sized:
@@ -226,6 +226,14 @@ func (c *Cluster) keepErrorLog(backend *Node, b *batch) string {
 	c.errorLogs = append(c.errorLogs, strings.Join(b.errorLog, ""))
 	return fmt.Sprintf("%s://%s/api/_load_error_log?file=error_log_%d",
 		c.scheme(), net.JoinHostPort(backend.registeredHost(), backend.http.number), len(c.errorLogs)-1)
+}
+
+func (x *exchange) serveHealth() {
+	if err := x.arrive(BeforeLookup); err == nil {
+		x.reply(verdict{"OK", "OK"})
+	} else if !x.playFault(err) {
+		x.reply(verdict{"Server is not available", err.Error()})
+	}
 }
 
 func (x *exchange) serveErrorLog() {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"strings"
+	"time"
 )
 
 // maxErrorLines is how many filtered rows the error log describes.
@@ -25,6 +26,7 @@ type batch struct {
 	rows      [][]value // until they are staged
 	untouched []bool    // the columns that a partial update leaves alone
 	numbered  bool      // AUTO_INCREMENT has given a value
+	now       time.Time
 	digest    digest
 	accepted  int
 	filtered  int
@@ -33,13 +35,14 @@ type batch struct {
 }
 
 func (c *Cluster) newBatch(t *table, strict, cutText bool) *batch {
-	return &batch{cluster: c, schema: t.schema, strict: strict, cutText: cutText, digest: digestOf([]byte(t.name))}
+	return &batch{cluster: c, schema: t.schema, strict: strict, cutText: cutText, now: c.currentTimestamp(), digest: digestOf([]byte(t.name))}
 }
 
 // A source supplies one column of the table.
 type source struct {
 	operand
 	derived bool // by an expression of a Stream Load, which strict mode does not cover
+	stamped bool // with the time of the load, which a retry need not repeat
 }
 
 // complete checks the sources, one to a column, and fills gaps with defaults.
@@ -54,6 +57,8 @@ func (b *batch) complete(sources []source, partial bool) error {
 		switch from := sources[i]; {
 		case from.eval == nil && partial && i < b.schema.keys:
 			return dorisErrorf("Partial update should include all key columns, missing: %s", c.name)
+		case from.eval == nil && c.stamp != "":
+			sources[i] = source{operand: constant(c.typ, b.now.Truncate(c.typ.tick())), stamped: true}
 		case from.eval == nil && c.fallback == nil && !c.nullable && !c.numbered:
 			return dorisErrorf("Column has no default value, column=%s", c.name)
 		case from.eval == nil:
@@ -70,6 +75,7 @@ func (b *batch) complete(sources []source, partial bool) error {
 // add makes a row from the fields of a line. An error fails the whole load.
 func (b *batch) add(sources []source, fields []value, line string) error {
 	row := make([]value, len(sources))
+	b.key = b.key[:0]
 	for i, from := range sources {
 		v, err := from.eval(fields)
 		if err != nil {
@@ -80,8 +86,11 @@ func (b *batch) add(sources []source, fields []value, line string) error {
 			b.filter(reason, line)
 			return nil
 		}
+		if !from.stamped {
+			b.key = appendKey(b.key, row[i:i+1])
+		}
 	}
-	b.rows, b.key = append(b.rows, row), appendKey(b.key[:0], row)
+	b.rows = append(b.rows, row)
 	b.accepted++
 	b.digest += digestOf(b.key)
 	return nil

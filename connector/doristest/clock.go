@@ -39,6 +39,13 @@ func (c *Cluster) locked(f func() error) error {
 	return f()
 }
 
+// unlocked lets go of the lock while f runs.
+func (c *Cluster) unlocked(f func()) {
+	c.mu.Unlock()
+	defer c.lock()
+	f()
+}
+
 func (c *Cluster) after(d time.Duration, owner *txn, run func()) {
 	t, at := timer{c.now.Add(d), owner, run}, len(c.timers)
 	for at > 0 && c.timers[at-1].due.After(t.due) {
@@ -49,4 +56,12 @@ func (c *Cluster) after(d time.Duration, owner *txn, run func()) {
 
 func (c *Cluster) cancelTimers(owner *txn) {
 	c.timers = slices.DeleteFunc(c.timers, func(t timer) bool { return t.owner == owner })
+}
+
+// currentTimestamp returns a later time at each call, as a real clock would.
+func (c *Cluster) currentTimestamp() time.Time {
+	if c.stamp = c.stamp.Add(time.Microsecond); c.now.After(c.stamp) {
+		c.stamp = c.now.UTC().Truncate(time.Microsecond)
+	}
+	return c.stamp
 }

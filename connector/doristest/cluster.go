@@ -24,10 +24,11 @@ type Cluster struct {
 	closed    bool
 	now       time.Time
 	skipped   time.Duration // by Advance
+	stamp     time.Time     // the last CURRENT_TIMESTAMP
 	timers    []timer
 	databases map[string]*database
 	globals   map[string]string // variables, as SET GLOBAL left them
-	lastID    int64             // of a database or a partition
+	lastID    int64             // of a database, a partition or a change
 	redirects int               // backends take turns
 	errorLogs []string
 

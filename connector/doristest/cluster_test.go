@@ -3,9 +3,11 @@ package doristest_test
 import (
 	"fmt"
 	"net"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/doris-etl/doris-etl/connector/doristest"
 )
@@ -27,8 +29,16 @@ type cluster struct {
 func start(t testing.TB) *cluster { return startVersion(t, "") }
 
 func startVersion(t testing.TB, version string) *cluster {
+	return startWith(t, doristest.Options{Version: version})
+}
+
+// frozen is a clock that only Advance moves. It stands on a Monday.
+func frozen() time.Time { return time.Date(2026, 1, 19, 12, 0, 0, 0, time.UTC) }
+
+func startWith(t testing.TB, opts doristest.Options) *cluster {
 	t.Helper()
-	started, err := doristest.Start(doristest.Options{User: user, Password: password, Version: version})
+	opts.User, opts.Password, opts.Now = user, password, frozen
+	started, err := doristest.Start(opts)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -88,6 +98,23 @@ func (c *cluster) wantStates(want string) {
 	}
 	if got := strings.Join(states, " "); got != want {
 		c.t.Errorf("states %q, want %q", got, want)
+	}
+}
+
+// wantColumns checks some columns of a statement's result, named in titles.
+func (c *cluster) wantColumns(sql, titles, want string) {
+	c.t.Helper()
+	result := must(c.Query(sql))
+	var rows []string
+	for _, row := range result.Rows {
+		var cells []string
+		for title := range strings.FieldsSeq(titles) {
+			cells = append(cells, fmt.Sprint(row[slices.Index(result.Columns, title)]))
+		}
+		rows = append(rows, strings.Join(cells, " "))
+	}
+	if got := strings.Join(rows, "|"); got != want {
+		c.t.Errorf("%s\n got %q\nwant %q", sql, got, want)
 	}
 }
 

@@ -108,6 +108,9 @@ func (c *column) shownDefault() any {
 	if c.typ.isSketch() {
 		return "\x00"
 	}
+	if c.stamp != "" {
+		return c.stamp
+	}
 	return c.defaultText()
 }
 
@@ -155,8 +158,10 @@ func (p *parser) showCreateTable() statement {
 // definition returns the table's CREATE statement. As in Doris, nothing in a
 // name, a default or a partition's values is escaped.
 func (t *table) definition() string {
-	text := fmt.Sprintf("CREATE TABLE `%s` (\n%s\n) ENGINE=OLAP\n%s KEY(%s)\n",
-		t.name, joined(t.columns, ",\n", t.columnDefinition), t.model.keyword(), t.names(upTo(t.keys), "`"))
+	text := fmt.Sprintf("CREATE TABLE `%s` (\n%s\n) ENGINE=OLAP\n", t.name, joined(t.columns, ",\n", t.columnDefinition))
+	if t.keys > 0 {
+		text += t.model.keyword() + " KEY(" + t.names(upTo(t.keys), "`") + ")\n"
+	}
 	if t.comment != "" {
 		text += "COMMENT '" + strings.ReplaceAll(t.comment, "'", `\'`) + "'\n"
 	}
@@ -181,7 +186,7 @@ func (t *table) definition() string {
 	}
 	shown := maps.Clone(t.properties)
 	delete(shown, "replication_num")
-	shown["replication_allocation"] = "tag.location.default: " + t.replicas()
+	shown["replication_allocation"] = allocation(t.replicas)
 	if t.model == uniqueKeys {
 		shown["enable_unique_key_merge_on_write"] = strconv.FormatBool(t.mergeOnWrite)
 	}
@@ -202,6 +207,8 @@ func (t *table) columnDefinition(c column) string {
 	}
 	if fallback := c.defaultText(); fallback != nil {
 		text += fmt.Sprintf(` DEFAULT "%s"`, fallback)
+	} else if c.stamp != "" {
+		text += " DEFAULT " + c.stamp
 	}
 	if c.comment != "" {
 		text += ` COMMENT "` + strings.ReplaceAll(c.comment, `"`, `\"`) + `"`

@@ -146,6 +146,6 @@ func (c *Cluster) rollPartitions(t *table) {
 	for i := r.first; i <= r.end; i++ {
 		start := r.unit.add(present, i)
 		// A period that meets an existing partition is passed over.
-		_ = t.add(c.newPartition(r.name(start), false, span{lower: []value{start}, upper: []value{r.unit.add(start, 1)}}))
+		_ = c.add(t, c.newPartition(t, r.name(start), span{lower: []value{start}, upper: []value{r.unit.add(start, 1)}}))
 	}
 }

@@ -175,9 +175,7 @@ func (r *request) pass(p Point) error {
 	c := r.cluster
 	f := c.takeFault(r.Event)
 	if hook := c.hook; f == nil && hook != nil {
-		c.mu.Unlock()
-		f = hook(r.Event)
-		c.lock()
+		c.unlocked(func() { f = hook(r.Event) })
 	}
 	switch {
 	case f != nil && f.PublishDelay > 0:

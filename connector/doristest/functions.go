@@ -101,8 +101,8 @@ func lookUpSketchFunction(name string) function {
 	case "hll_to_base64":
 		return unary(hllType, stringType, func(c *Cluster, h *hll) (value, error) {
 			data := h.encode()
-			if data[0] == hllSparse && c.version < v4_0 { // these releases return their whole buffer
-				data = append(data, make([]byte, 1+registerCount-len(data))...)
+			if c.version < v4_0 {
+				data = padHLL(data)
 			}
 			return base64.StdEncoding.EncodeToString(data), nil
 		})

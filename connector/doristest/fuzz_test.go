@@ -38,10 +38,17 @@ func FuzzSQL(f *testing.F) {
 		"SELECT ifnull(s, 1), CAST(k AS DATETIME(3)) <= '2026', bitmap_to_base64(bitmap_or(b, b)), hll_to_base64(h), @@time_zone FROM `t` -- x",
 		"SET NAMES utf8, enable_insert_strict = 0; INSERT INTO t (k, s) VALUES ('x', \"a\\nbcd\"); DESC t ALL; SHOW TRANSACTION WHERE id = 1001",
 		"CREATE TABLE u (a INT, b CHAR) UNIQUE KEY(a, b) AUTO PARTITION BY LIST (a, b) (PARTITION p VALUES IN ((1, 'x'))) DISTRIBUTED BY HASH(a)",
+		"ALTER TABLE t ADD TEMPORARY PARTITION q VALUES [('0000-01-01'), (MAXVALUE)); INSERT INTO t TEMPORARY PARTITION q SELECT * FROM t PARTITION (p);" +
+			"ALTER TABLE t REPLACE PARTITION (p) WITH TEMPORARY PARTITION (q) PROPERTIES ('strict_range' = 'false'); SHOW PARTITIONS FROM t",
+		"CREATE TABLE void LIKE t; INSERT INTO void (k) VALUES ('a\\'), ('), (f(1, 2)); ALTER TABLE t REPLACE WITH TABLE void; TRUNCATE TABLE t; SHOW CREATE TABLE t",
+		"ALTER TABLE t SET ('dynamic_partition.time_unit' = 'week', 'dynamic_partition.prefix' = 'w', 'dynamic_partition.end' = '2'); SHOW CREATE TABLE t",
+		"SELECT DISTINCT m + 1, count(DISTINCT a.s) FROM t a LEFT JOIN (SELECT s FROM t) c ON a.s = c.s LATERAL VIEW explode_bitmap(b) e AS m GROUP BY m HAVING m BETWEEN 0 AND 2",
+		"SELECT orthogonal_bitmap_expr_calculate_count(b, s, '(a|b)-c') FROM t WHERE s LIKE '%a_'",
 		"k, `x`, n, s=from_base64(x), b=to_bitmap(n), h=hll_hash(x)",
 	} {
 		f.Add(seed, body)
 	}
+	f.Add("k, s, n", `{"k": "2026-01-19", "n": 1.5, "x": [true]}`)
 	f.Fuzz(func(t *testing.T, text, body string) {
 		c := fuzzCluster(t)
 		for _, format := range []string{"csv", "json"} {

@@ -11,7 +11,6 @@ import (
 	"os"
 	"strconv"
 	"testing"
-	"time"
 
 	"github.com/doris-etl/doris-etl/internal/testenv"
 )
@@ -128,7 +127,7 @@ func TestGoldenHLLs(t *testing.T) {
 
 // evaluate applies the functions around a string argument, on a cluster without sockets.
 func evaluate(functions string, argument []byte) (cell any, violations []string, err error) {
-	c := &Cluster{version: v4_0, opts: Options{Now: time.Now}}
+	c := &Cluster{version: v4_0, opts: Options{}.withDefaults(v4_0)}
 	result, err := c.Query(fmt.Sprintf("SELECT "+functions, "from_base64('"+base64.StdEncoding.EncodeToString(argument)+"')"))
 	if err == nil {
 		cell = result.Rows[0][0]

@@ -1,6 +1,7 @@
 package doristest
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -93,6 +94,14 @@ func (h *hll) encode() []byte {
 		return append([]byte{hllFull}, h.registers...)
 	}
 	return append(le.AppendUint32([]byte{hllSparse}, uint32(len(entries)/3)), entries...)
+}
+
+// padHLL adds what Doris sends when it sends its whole buffer.
+func padHLL(data []byte) []byte {
+	if data[0] != hllSparse {
+		return data
+	}
+	return append(data, bytes.Repeat([]byte{0xa5}, 1+registerCount-len(data))...)
 }
 
 func (h *hll) appendSummary(key []byte) []byte {

@@ -84,11 +84,13 @@ func (t *tap) reset() {
 	t.head, t.complete = t.head[:0], false
 }
 
-func sentContentLength(r *http.Request) bool {
-	t := r.Context().Value(tapKey{}).(*tap)
+func (x *exchange) tap() *tap { return x.in.Context().Value(tapKey{}).(*tap) }
+
+func (x *exchange) sentContentLength() bool {
+	t := x.tap()
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return r.Header.Get("Content-Length") != "" || bytes.Contains(bytes.ToLower(t.head), []byte("\ncontent-length:"))
+	return x.header("Content-Length") != "" || bytes.Contains(bytes.ToLower(t.head), []byte("\ncontent-length:"))
 }
 
 // An exchange is an HTTP request and its reply.
@@ -159,7 +161,8 @@ func (x *exchange) playFault(err error) bool {
 		x.drain() // or the server would not notice the client leaving
 		<-x.in.Context().Done()
 	}
-	panic(http.ErrAbortHandler)
+	x.tap().Close()
+	return true
 }
 
 // replies reports whether an HTTP client gets any reply.

@@ -61,6 +61,9 @@ func (in *insert) run(s *session) (outcome, error) {
 	if err != nil {
 		return outcome{}, err
 	}
+	if len(alive(c.backends)) == 0 {
+		return outcome{}, dorisErrorf("No backend available as scan node, please check the status of your backends.")
+	}
 	targets, err := table.resolve(in.partitions, "partition {partition} is not found in table {table}")
 	if err != nil {
 		return outcome{}, err
@@ -89,7 +92,7 @@ func (in *insert) run(s *session) (outcome, error) {
 		return outcome{}, err
 	}
 	s.lastInsert = []any{strconv.FormatInt(t.TxnID, 10), t.Label, t.Database, t.Table, string(t.State), strconv.Itoa(b.accepted), strconv.Itoa(b.filtered)}
-	return outcome{affected: b.accepted, warnings: b.filtered, info: t.info()}, nil
+	return outcome{affected: b.accepted, warnings: b.filtered, info: t.info()}, s.sync()
 }
 
 func (t *txn) info() string {

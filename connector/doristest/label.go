@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/rand"
 	"fmt"
+	"math"
 	"strings"
 )
 
@@ -14,11 +15,15 @@ const (
 
 // ForgetLabels makes a database forget all its finished transactions, as other
 // people's loads soon do on a busy cluster.
-func (c *Cluster) ForgetLabels(database string) {
+func (c *Cluster) ForgetLabels(database string) { c.ForgetOldestLabels(database, math.MaxInt) }
+
+// ForgetOldestLabels is [Cluster.ForgetLabels] for the n that finished first.
+func (c *Cluster) ForgetOldestLabels(database string, n int) {
 	c.lock()
 	defer c.mu.Unlock()
 	if db := c.databases[database]; db != nil {
-		db.forgetWhile(func(*txn) bool { return true })
+		kept := len(db.finished) - max(n, 0)
+		db.forgetWhile(func(*txn) bool { return len(db.finished) > kept })
 	}
 }
 
@@ -72,7 +77,7 @@ func (c *Cluster) checkLabel(db *database, label string) error {
 // leaves to its clients: one label always means the same rows.
 func (c *Cluster) compareContents(db *database, label string, rows digest) {
 	db.contents[label] = cmp.Or(db.contents[label], rows)
-	if isLock := c.opts.LabelIsLock; db.contents[label] != rows && (isLock == nil || !isLock(label)) {
+	if db.contents[label] != rows && !c.opts.LabelIsLock(label) {
 		c.violations.addf("label %s was used for two different sets of rows", label)
 	}
 }

@@ -235,7 +235,7 @@ func (m *mysqlConn) sendRows(out outcome) {
 	eof := []byte{markEOF, 0, 0, 0, 0}
 	m.send(appendLength(nil, len(out.Columns)))
 	for i, name := range out.Columns {
-		t := stringType
+		t := dataType{kind: kindVarchar}
 		if out.types != nil {
 			t = out.types[i]
 		}
@@ -243,9 +243,10 @@ func (m *mysqlConn) sendRows(out outcome) {
 		for _, text := range []string{"def", "", "", "", name, name} { // catalog, database, table twice, name twice
 			field = appendText(field, text)
 		}
-		const fixedFields, displayWidth = 12, 255
-		field = le.AppendUint32(append(field, fixedFields, charsetUTF8, 0), displayWidth)
-		m.send(append(field, t.mysqlType(), 0, 0, byte(t.scale), 0, 0))
+		const fixedFields = 12
+		code, width, decimals := t.mysqlField()
+		field = le.AppendUint32(append(field, fixedFields, charsetUTF8, 0), width)
+		m.send(append(field, code, 0, 0, decimals, 0, 0))
 	}
 	m.send(eof)
 	var message []byte
@@ -263,29 +264,35 @@ func (m *mysqlConn) sendRows(out outcome) {
 	m.send(eof)
 }
 
-// mysqlType returns the protocol's code for the type. LARGEINT goes as a string.
-func (t dataType) mysqlType() byte {
+// mysqlField returns the type's code, display width and decimals in the
+// protocol. LARGEINT goes as a string.
+func (t dataType) mysqlField() (code byte, width uint32, decimals byte) {
+	const floating = 31
 	switch t.kind {
-	case kindBoolean, kindTinyInt:
-		return 1
+	case kindBoolean:
+		return 1, 1, 0
+	case kindTinyInt:
+		return 1, 4, 0
 	case kindSmallInt:
-		return 2
+		return 2, 6, 0
 	case kindInt:
-		return 3
+		return 3, 11, 0
 	case kindFloat:
-		return 4
+		return 4, 12, floating
 	case kindDouble:
-		return 5
+		return 5, 22, floating
 	case kindBigInt:
-		return 8
+		return 8, 20, 0
 	case kindDate:
-		return 10
+		return 10, 10, 0
 	case kindDateTime:
-		return 12
+		return 12, 19, byte(t.scale)
 	case kindDecimal:
-		return 246
+		return 246, uint32(t.size + 1 + min(t.scale, 1)), byte(t.scale) // a sign and a point
+	case kindString:
+		return 252, 255, 0
 	}
-	return 254
+	return 254, 255, 0
 }
 
 // appendLength appends the protocol's variable-length integer.

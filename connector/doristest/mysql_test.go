@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"database/sql"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"strings"
@@ -22,6 +23,18 @@ func (c *cluster) open(parameters string) *sql.DB {
 
 func (c *cluster) openAs(account, path string) *sql.DB {
 	config := must(mysql.ParseDSN(account + "@tcp(" + c.MySQLAddr() + ")/" + path))
+	return c.connect(config)
+}
+
+// dialMySQL connects to a frontend through memory.
+func (c *cluster) dialMySQL(frontend int) *sql.DB {
+	config := mysql.NewConfig()
+	config.User, config.Passwd, config.DBName = user, password, "dw"
+	config.Addr, config.DialFunc = c.Frontend(frontend).MySQLAddr(), c.Dial
+	return c.connect(config)
+}
+
+func (c *cluster) connect(config *mysql.Config) *sql.DB {
 	config.Logger = &mysql.NopLogger{}
 	db := sql.OpenDB(must(mysql.NewConnector(config)))
 	c.t.Cleanup(func() { db.Close() })
@@ -135,4 +148,31 @@ func TestDriverTraps(t *testing.T) {
 	wantCode(t, err, 1105, "START TRANSACTION")
 	c.wantViolation("START TRANSACTION")
 	c.wantStates("")
+}
+
+func TestColumnTypes(t *testing.T) {
+	c := start(t)
+	c.want("CREATE TABLE dw.x (a SMALLINT, b DECIMAL(9,2), c LARGEINT, d DATETIME(3), e FLOAT, f STRING) DUPLICATE KEY(a)"+oneCopy, "")
+	rows := must(c.open("").Query("SELECT * FROM x"))
+	defer rows.Close()
+	types := must(rows.ColumnTypes())
+	var got []any
+	for _, column := range types {
+		got = append(got, column.DatabaseTypeName())
+	}
+	precision, scale, _ := types[1].DecimalSize()
+	if got := fmt.Sprint(got, precision, scale, rows.Err()); got != "[SMALLINT DECIMAL CHAR DATETIME FLOAT TEXT] 9 2 <nil>" {
+		t.Error(got)
+	}
+}
+
+func TestGlobalGroupCommit(t *testing.T) {
+	c := start(t)
+	c.want("SET GLOBAL group_commit = async_mode", "")
+	const insert = "INSERT INTO t WITH LABEL l (k, n) VALUES ('a', 1)"
+	must(c.open("group_commit=off_mode").Exec(insert))
+	c.wantViolation("")
+	must(c.open("").Exec(insert))
+	c.wantViolation("group_commit")
+	c.wantRows("a 2")
 }

@@ -2,6 +2,7 @@ package doristest
 
 import (
 	"cmp"
+	"strings"
 	"time"
 )
 
@@ -45,7 +46,8 @@ type Options struct {
 	Discard func(table string) bool
 
 	// LabelIsLock picks labels for which clients compete on purpose. Any other
-	// label is a violation if it comes with two different sets of rows.
+	// label is a violation if it comes with two different sets of rows. The
+	// default picks those of doris-etl, which start with "etl_claim_".
 	LabelIsLock func(label string) bool
 }
 
@@ -91,6 +93,9 @@ func (o Options) withDefaults(v version) Options {
 	}
 	if o.Now == nil {
 		o.Now = time.Now
+	}
+	if o.LabelIsLock == nil {
+		o.LabelIsLock = func(label string) bool { return strings.HasPrefix(label, "etl_claim_") }
 	}
 	l := &o.Limits
 	if o.Cloud {

@@ -217,7 +217,7 @@ func (p *loadPlan) bind(c *Cluster, table *table) error {
 			return err
 		}
 		name := strings.ToLower(m.name)
-		known[name], termsOf[name] = source{o, true}, terms
+		known[name], termsOf[name] = source{operand: o, derived: true}, terms
 	}
 	for _, c := range table.columns {
 		p.sources = append(p.sources, known[strings.ToLower(c.name)])

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 )
 
 // maxRows bounds what a join or a lateral view makes, which can be far more than
@@ -123,7 +124,21 @@ func (p *parser) fromItem() fromClause {
 			return nil, err
 		}
 		targets, err := t.resolve(clause, "Partition: {partition} is not exists on table {table}")
+		s.checkFresh(t, targets.partitions)
 		return t.scan(targets.partitions, alias, tablets), err
+	}
+}
+
+// followerLag is how long a follower may be behind the master.
+const followerLag = time.Second
+
+// checkFresh finds a read that a follower might answer from older rows. This one
+// has the newest all the same.
+func (s *session) checkFresh(t *table, partitions []*partition) {
+	c := s.cluster
+	if s.node != nil && s.node != c.master() && !s.enabled("enable_strong_consistency_read") &&
+		slices.ContainsFunc(partitions, func(p *partition) bool { return p.lastChange > s.synced && c.now.Sub(p.changed) < followerLag }) {
+		c.violations.addf("a follower may not show the latest change to %s: run SYNC or set enable_strong_consistency_read", t.name)
 	}
 }
 
@@ -140,9 +155,9 @@ func (t *table) scan(partitions []*partition, alias string, tablets bool) *relat
 			if tablets {
 				// Rows share a tablet for certain only if they have the same hash key.
 				tablet := []value{p.id}
-				if t.buckets > 1 && t.hashedBy == nil {
+				if p.buckets > 1 && t.hashedBy == nil {
 					tablet = append(tablet, integer(i))
-				} else if t.buckets > 1 {
+				} else if p.buckets > 1 {
 					tablet = append(tablet, pick(row, t.hashedBy)...)
 				}
 				row = append(slices.Clip(row), string(appendKey(nil, tablet)))

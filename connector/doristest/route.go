@@ -60,8 +60,8 @@ func (r *router) route(row []value) (*partition, error) {
 		if n := len(r.table.partitions); n >= maxAutoPartitions {
 			return nil, fmt.Errorf("partition numbers %d exceeded limit of variable max_auto_partition_num %d", n+1, maxAutoPartitions)
 		}
-		p = r.cluster.newPartition(name, false, s)
-		if err := r.table.add(p); err != nil {
+		p = r.cluster.newPartition(r.table, name, s)
+		if err := r.cluster.add(r.table, p); err != nil {
 			return nil, fmt.Errorf("create partition failed. error:%w", err)
 		}
 	}

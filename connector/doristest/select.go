@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -73,6 +74,11 @@ func (q *selectStatement) run(s *session) (out outcome, err error) {
 	r, err := q.evaluate(s)
 	if err != nil {
 		return out, err
+	}
+	for name, applies := range map[string]bool{"sql_select_limit": true, "default_order_by_limit": q.orderBy != nil} {
+		if limit, err := strconv.Atoi(s.setting(name)); err == nil && applies && q.limit == math.MaxInt && limit >= 0 && limit < len(r.rows) {
+			r.rows = r.rows[:limit]
+		}
 	}
 	for _, f := range r.fields {
 		out.Columns, out.types = append(out.Columns, f.name), append(out.types, f.typ)
@@ -325,7 +331,7 @@ func (s *session) cell(v value, t dataType) (any, error) {
 		data, err := encodeBitmap(v, s.cluster.version)
 		return string(data), err
 	case *hll:
-		return string(v.encode()), nil
+		return string(padHLL(v.encode())), nil
 	}
 	return t.format(v), nil
 }

@@ -16,6 +16,7 @@ type session struct {
 	settings   map[string]string // the variables that were set
 	block      *block
 	lastInsert []any
+	synced     int64 // the last change that a follower has waited for
 }
 
 func (c *Cluster) newSession(n *Node) *session {
@@ -115,7 +116,7 @@ func (p *parser) otherStatement() statement {
 		name := p.name()
 		return command(func(s *session) error { return s.use(name) })
 	case p.accept("sync"):
-		return command(func(*session) error { return nil })
+		return command((*session).sync)
 	case p.accept("begin"):
 		return p.begin()
 	case p.accept("start transaction"):
@@ -146,6 +147,11 @@ func (s *session) use(name string) error {
 		s.db = name
 	}
 	return err
+}
+
+func (s *session) sync() error {
+	s.synced = s.cluster.lastID
+	return nil
 }
 
 func (s *session) allow(privilege string) error {

@@ -10,8 +10,10 @@ import (
 )
 
 func (p *parser) show() statement {
-	switch what := p.acceptOne("databases", "tables", "transaction", "last insert", "create table",
+	switch what := p.acceptOne("backends", "databases", "tables", "transaction", "last insert", "create table",
 		"partitions", "temporary partitions", "columns", "full columns"); what {
+	case "backends":
+		return listing("BackendId Host HttpPort Alive SystemDecommissioned Tag NodeRole", showBackends)
 	case "databases":
 		return listing("Database", func(s *session) ([][]any, error) { return sortedNames(s.cluster.databases, "%"), nil })
 	case "tables":
@@ -34,6 +36,16 @@ func (p *parser) show() statement {
 	}
 	p.fail(unsupported("SHOW %.40q", p.src[p.tok.start:]))
 	return nil
+}
+
+func showBackends(s *session) (rows [][]any, err error) {
+	if s.cluster.version < v3_0 {
+		err = s.allow("ADMIN")
+	}
+	for i, n := range s.cluster.backends {
+		rows = append(rows, []any{strconv.Itoa(1 + i), n.registeredHost(), n.http.number, strconv.FormatBool(!n.stopped), "false", `{"location" : "default"}`, "mix"})
+	}
+	return rows, err
 }
 
 func sortedNames[T any](named map[string]T, pattern string) (rows [][]any) {
@@ -144,8 +156,8 @@ func (p *parser) showPartitions(temporary bool) statement {
 			rows = append(rows, []any{
 				strconv.FormatInt(part.id, 10), part.name, strconv.FormatInt(part.version, 10), shownTime(part.changed), "NORMAL",
 				t.names(t.partitioning.columns, ""), t.shownRange(part), cmp.Or(t.names(t.hashedBy, ""), "RANDOM"),
-				strconv.Itoa(t.buckets), t.replicas(), "HDD", "9999-12-31 23:59:59", "", nil, "0.000 ", "false",
-				"tag.location.default: " + t.replicas(), "true", "true", nil,
+				strconv.Itoa(part.buckets), strconv.Itoa(part.replicas), "HDD", "9999-12-31 23:59:59", "", nil, "0.000 ", "false",
+				allocation(part.replicas), "true", "true", nil,
 			})
 		}
 		return rows, nil

@@ -2,6 +2,7 @@ package doristest_test
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 )
@@ -193,6 +194,28 @@ var queries = map[string]string{
 	"SELECT bitmap_to_string(bitmap_xor(bitmap_or(u, NULL), bitmap_and_not(u, to_bitmap(1)))) FROM v LIMIT 1": "1",
 	"SELECT " + strings.Repeat("(", 60) + "1" + strings.Repeat(" IN (0, 1))", 60):                             "1",
 
+	"SELECT DISTINCT page FROM v WHERE page LIKE '_' ORDER BY 1 DESC":                                                                        "b|a",
+	"SELECT count(DISTINCT page), count(DISTINCT u), count(DISTINCT h) FROM v":                                                               "2 4 2",
+	"SELECT page, sum(pv) pv FROM v GROUP BY page HAVING pv > 1 AND max(pv) < 10":                                                            "b 9",
+	"SELECT pv FROM v WHERE pv BETWEEN 1 AND 10 ORDER BY pv LIMIT 1 OFFSET 1":                                                                "9",
+	"SELECT x.pv, 1 + 2 * 3, -7 DIV 2, -7 % 2, 1 DIV 0 FROM v x ORDER BY x.pv LIMIT 2, 1":                                                    "9 7 -3 -1 NULL",
+	"SELECT pv FROM v WHERE dt IN ('2026-01-20', NULL) AND pv IN (1.0, 2)":                                                                   "1",
+	`SELECT 'a%c' LIKE 'a\%_', 'abc' LIKE 'a\%_', 'abab' LIKE '%a_', 'é' NOT LIKE '_', '' LIKE '%%'`:                                         "1 0 1 0 1",
+	"SELECT concat(database(), '@', now()), to_date('2026-01-19 01:02:03'), version()":                                                       "dw@2026-01-19 12:00:00 2026-01-19 5.7.99",
+	"SELECT max(n) FROM (SELECT dt, sum(pv) n FROM v GROUP BY dt) s":                                                                         "19",
+	"SELECT a.page, bitmap_count(bitmap_and(a.u, b.u)) FROM v a JOIN v b ON b.page = a.page AND a.dt < b.dt":                                 "a 1",
+	"SELECT a.pv, b.pv FROM v a LEFT JOIN v b ON a.pv = b.pv + 1 ORDER BY 1":                                                                 "NULL NULL|1 NULL|9 NULL|10 9",
+	"SELECT a.pv FROM v a LEFT ANTI JOIN v b ON a.page = b.page":                                                                             "1",
+	"SELECT count(*) FROM v a CROSS JOIN v b WHERE bitmap_contains(a.u, 1)":                                                                  "4",
+	"SELECT id, count(*) FROM v LATERAL VIEW explode_bitmap(u) m AS id GROUP BY id ORDER BY id":                                              "1 1|2 4|3 2|4 1",
+	"SELECT table_name FROM information_schema.tables WHERE table_schema = 'dw'":                                                             "t|v",
+	"SELECT column_name, data_type, column_key, extra FROM information_schema.columns WHERE table_name = 'v' AND ordinal_position IN (1, 3)": "dt date AGG |u bitmap  ",
+	"SET sql_select_limit = 1; SELECT page FROM v":                                                                                           "a",
+	"SET default_order_by_limit = 1; SELECT pv FROM v ORDER BY pv DESC":                                                                      "10",
+	"SHOW TABLES LIKE 'v%'": "v",
+	"SHOW DATABASES":        "dw",
+
+	"SELECT pv FROM v a JOIN v b ON true":             "error: ambiguous",
 	"SELECT page, sum(pv) FROM v":                     "error: GROUP BY",
 	"SELECT pv FROM v ORDER BY u":                     "error: specific functions",
 	"SELECT pv FROM v WHERE u = u":                    "error: cannot compare",
@@ -215,4 +238,74 @@ func TestSelect(t *testing.T) {
 	if got := fmt.Sprint(must(c.Query("SELECT `dt`, max( pv ), 1 AS `a b` FROM dw.v GROUP BY dt")).Columns); got != "[dt max( pv ) a b]" {
 		t.Errorf("columns %s", got)
 	}
+}
+
+func TestOrthogonalCounts(t *testing.T) {
+	c := start(t)
+	c.want(`USE dw; CREATE TABLE o (tag VARCHAR(3), hid INT, u BITMAP BITMAP_UNION) DISTRIBUTED BY HASH(hid)`+oneCopy+`;
+		INSERT INTO o VALUES ('a', 0, bitmap_from_string('1,2')), ('a', 1, bitmap_from_string('11,12')),
+			('b', 0, bitmap_from_string('2,3')), ('b', 1, to_bitmap(11)), ('c-d', 1, bitmap_from_string('11,13'))`, "")
+	const counts = `SELECT orthogonal_bitmap_union_count(u), orthogonal_bitmap_intersect_count(u, tag, 'a', 'b'),
+		orthogonal_bitmap_expr_calculate_count(u, tag, 'a | b - (c\\-d & a)') FROM dw.o`
+	c.want(counts, "6 2 4")
+	c.want("SELECT orthogonal_bitmap_expr_calculate_count(u, tag, '(a|') FROM dw.o", "error: not well formed")
+	c.wantViolation("")
+	c.want("INSERT INTO dw.o VALUES ('z', 2, to_bitmap(1));"+counts, "7 2 4")
+	c.wantViolation("union_count miscounts")
+}
+
+func TestAutoIncrement(t *testing.T) {
+	c := start(t)
+	c.want(`USE dw; CREATE TABLE d (k VARCHAR(4), id BIGINT NOT NULL AUTO_INCREMENT(100)) UNIQUE KEY(k) DISTRIBUTED BY HASH(k)`+oneCopy+`;
+		INSERT INTO d (k) VALUES ('a'), ('b'); INSERT INTO t (k) VALUES ('b'), ('c');
+		INSERT INTO d (k) SELECT t.k FROM t LEFT ANTI JOIN d ON t.k = d.k;
+		SET enable_unique_key_partial_update = true; INSERT INTO d (k) VALUES ('a')`, "")
+	must(send(http.MethodPut, c.BackendURL()+"/api/dw/d/_stream_load", "b", headers{"columns": "k", "partial_columns": "true"})).want(t, "Status", "Success")
+	c.want("SELECT k, id FROM dw.d ORDER BY k", "a 101|b 100|c 109")
+	c.wantViolation("")
+	c.want("INSERT INTO dw.d (k) VALUES ('a'); SELECT count(*) FROM dw.d WHERE id = 101", "0")
+	c.wantViolation("new AUTO_INCREMENT value")
+	c.wantColumns("DESC dw.d", "Extra", "|NONE,AUTO_INCREMENT")
+	c.want("CREATE TABLE dw.x (k BIGINT NOT NULL AUTO_INCREMENT) AGGREGATE KEY(k)"+oneCopy, "error: only supported in duplicate")
+	c.load("a", headers{"columns": "k", "partial_columns": "true"}).want(t, "Message", "Only unique key…")
+}
+
+func TestCurrentTimestamp(t *testing.T) {
+	c := start(t)
+	const insert = "INSERT INTO dw.log WITH LABEL %s (k) VALUES ('a');"
+	c.want("CREATE TABLE dw.log (k CHAR, at DATETIME(6) NOT NULL DEFAULT CURRENT_TIMESTAMP(6)) DUPLICATE KEY(k)"+oneCopy+";"+
+		fmt.Sprintf(insert+insert, "one", "two")+"SELECT at FROM dw.log", "2026-01-19 12:00:00.000000|2026-01-19 12:00:00.000001")
+	c.want(fmt.Sprintf(insert, "one"), "error: already been used") // and no violation, though the time differs
+}
+
+func TestRollupsAndColumns(t *testing.T) {
+	c := start(t)
+	c.want("ALTER TABLE dw.t ADD ROLLUP r (k, b)", "")
+	c.wantColumns("DESC dw.t ALL", "IndexName Field", "t k| n| b| h| |r k| b")
+	c.wantColumns("DESC dw.t", "Field", "k|n|b|h")
+	c.wantColumns("SHOW FULL COLUMNS FROM t FROM dw", "Field Null Key Extra", "k NO YES |n YES NO SUM|b NO NO BITMAP_UNION|h NO NO HLL_UNION")
+}
+
+func TestInferredKeys(t *testing.T) {
+	for definition, want := range map[string]string{
+		"(a INT, b VARCHAR(9), c INT)" + oneCopy: "true|true|false",
+		"(a INT, b DOUBLE)" + oneCopy:            "true|false",
+		"(a INT, b INT, c INT SUM)" + oneCopy:    "true|true|false",
+		"(a DOUBLE) PROPERTIES ('replication_num' = '1', 'enable_duplicate_without_keys_by_default' = 'true')": "false",
+	} {
+		start(t).wantColumns("CREATE TABLE dw.x "+definition+"; DESC dw.x", "Key", want)
+	}
+}
+
+func TestBegin(t *testing.T) {
+	c := start(t)
+	c.want("BEGIN WITH LABEL l; INSERT INTO dw.t (k, n) VALUES ('a', 1); INSERT INTO dw.t (k, n) VALUES ('a', 2); COMMIT", "")
+	c.want("BEGIN; INSERT INTO dw.t (k, n) VALUES ('a', 4); ROLLBACK", "")
+	c.want("BEGIN WITH LABEL l; COMMIT", "")
+	c.want("BEGIN WITH LABEL l; INSERT INTO dw.t (k) VALUES ('a')", "error: already been used")
+	c.want("BEGIN; INSERT INTO dw.t (k, b) VALUES ('a', to_bitmap(1))", "error: do not support non-literal expr")
+	c.want("BEGIN; SELECT 1", "error: This is in a transaction")
+	c.wantStates("VISIBLE ABORTED")
+	c.wantRows("a 3")
+	c.want("INSERT INTO dw.t WITH LABEL m (k) VALUES ('b'); SHOW LAST INSERT", "1003 m dw t VISIBLE 1 0")
 }

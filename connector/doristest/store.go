@@ -79,6 +79,8 @@ func (t *table) number(b *batch) {
 	t.numbers += gap
 }
 
+func (c *Cluster) touch(p *partition) { p.changed, p.lastChange = c.now, c.newID() }
+
 // apply makes a change visible. Stored values are shared and never altered, so
 // all the rows for one key are merged at once, to copy a large sketch only once.
 func (c *Cluster) apply(t *txn, ch change) {
@@ -86,7 +88,8 @@ func (c *Cluster) apply(t *txn, ch change) {
 	if p.displaced {
 		c.violations.addf("table %s was replaced or truncated under load %s, whose rows are lost", t.Table, t.Label)
 	}
-	p.version, p.changed = p.version+1, c.now
+	p.version++
+	c.touch(p)
 	if s.model == duplicateKeys {
 		p.rows = append(p.rows, ch.rows...)
 		return

@@ -34,8 +34,9 @@ type column struct {
 	typ         dataType
 	aggregation string // empty for a key; NONE or REPLACE outside aggregate tables
 	nullable    bool
-	fallback    value // the default
-	numbered    bool  // AUTO_INCREMENT
+	fallback    value  // the default
+	numbered    bool   // AUTO_INCREMENT
+	stamp       string // the default as it is shown, if it is CURRENT_TIMESTAMP
 	comment     string
 }
 
@@ -109,6 +110,7 @@ type table struct {
 	*schema
 	name       string
 	properties map[string]string
+	replicas   int
 	dynamic    *dynamicRule // nil unless enabled
 	rollups    []index
 	partitions []*partition // in order of key, the temporary ones among them

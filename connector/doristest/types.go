@@ -185,10 +185,13 @@ func (t dataType) convert(v value, from dataType) (out value, exact bool) {
 	return nil, true
 }
 
+// tick returns the precision of a DATETIME.
+func (t dataType) tick() time.Duration { return time.Duration(math.Pow10(9 - t.scale)) }
+
 func (t dataType) fitTime(at time.Time) (out value, exact bool) {
 	fitted := at.Truncate(24 * time.Hour)
 	if t.kind == kindDateTime {
-		fitted = at.Round(time.Duration(math.Pow10(9 - t.scale)))
+		fitted = at.Round(t.tick())
 	}
 	if fitted.Year() > 9999 {
 		return nil, true

@@ -15,12 +15,16 @@ func (c *Cluster) initial(name string) (text string, exists bool) {
 		return "true", true
 	case "enable_insert_value_auto_cast":
 		return "true", c.version >= v2_1
-	case "return_object_data_as_binary", "enable_unique_key_partial_update":
+	case "return_object_data_as_binary", "enable_unique_key_partial_update", "enable_strong_consistency_read":
 		return "false", true
 	case "insert_max_filter_ratio":
 		return "1.0", c.version >= v2_1
 	case "group_commit":
 		return "off_mode", c.version >= v2_1
+	case "sql_select_limit":
+		return "9223372036854775807", true
+	case "default_order_by_limit":
+		return "-1", true
 	case "insert_timeout":
 		return "14400", true
 	case "max_allowed_packet":
@@ -83,10 +87,13 @@ func (p *parser) set() statement {
 			a.name = p.variableName()
 			p.expect("=")
 		}
+		if p.accept("-") {
+			a.text = "-"
+		}
 		if p.tok.kind != tokenWord && p.tok.kind != tokenString && p.tok.kind != tokenNumber {
 			p.expected("a value")
 		}
-		a.text = p.next()
+		a.text += p.next()
 		return a
 	})
 	return command(func(s *session) error {
@@ -118,8 +125,9 @@ func (s *session) checkSetting(name, text string) (string, error) {
 		on := slices.Contains([]string{"true", "on", "1"}, word)
 		valid = on || slices.Contains([]string{"false", "off", "0"}, word)
 		word = strconv.FormatBool(on)
-	case consistsOf(initial, digits):
-		valid = consistsOf(text, digits)
+	case consistsOf(initial, digits+"-"):
+		_, err := strconv.ParseInt(text, 10, 64)
+		valid = err == nil
 	case name == "insert_max_filter_ratio":
 		_, valid = parseNumber(text)
 	case name == "time_zone":
