@@ -19,6 +19,10 @@ type TargetSummary struct {
 	Rows  int64 `json:"rows"`
 	Bytes int64 `json:"bytes"`
 	LoadSummary
+	// RowsUsed passed the filter and RowsFiltered did not. Together they are the rows
+	// that were read for this target.
+	RowsUsed     int64 `json:"rows_used"`
+	RowsFiltered int64 `json:"rows_filtered"`
 	// SkippedIDs counts, by column, the bad ids that were taken as NULL.
 	SkippedIDs   map[string]int64 `json:"skipped_ids,omitempty"`
 	SpilledBytes int64            `json:"spilled_bytes,omitempty"`
@@ -34,6 +38,8 @@ func (r *run) summary(elapsed time.Duration) *Summary {
 
 func (t *target) summary() TargetSummary {
 	s := TargetSummary{Output: t.config.Output, Table: t.config.Table, Grouped: t.plan.Grouped(), Rows: t.sequence.Rows()}
+	s.RowsUsed, s.RowsFiltered = t.plan.Rows()
+	s.RowsFiltered += t.unread
 	if file, ok := t.sink.(interface{ Size() int64 }); ok {
 		s.Bytes = file.Size()
 	} else if s.Table != "" {

@@ -18,6 +18,7 @@ type target struct {
 	aggregation *group.Aggregation // nil if rows pass through
 	sink        sink.Sink
 	sequence    *sink.Sequence
+	unread      int64 // rows that statistics ruled out
 }
 
 func (r *run) newTarget(config configs.Target) (t *target, err error) {
@@ -28,7 +29,7 @@ func (r *run) newTarget(config configs.Target) (t *target, err error) {
 			return nil, configs.Invalid(err)
 		}
 	}
-	options, err := r.language()
+	options, err := r.language(config)
 	if err != nil {
 		return nil, err
 	}
@@ -45,14 +46,17 @@ func (r *run) newTarget(config configs.Target) (t *target, err error) {
 }
 
 // language returns the settings under which a target's expressions are evaluated.
-func (r *run) language() (options expr.Options, err error) {
+func (r *run) language(config configs.Target) (options expr.Options, err error) {
 	options.SkipBadIDs = r.job.SkipBadIDs
 	if options.Zone, err = r.job.Zone(); err != nil {
 		return options, err
 	}
-	options.Where, err = expr.ParseFilter(r.job.Where)
+	options.Where, err = expr.ParseFilter(r.job.Where, config.Where)
 	return options, configs.Invalid(err)
 }
+
+// ruledOut counts rows as filtered that were not read, because none could pass.
+func (t *target) ruledOut(rows int64) { t.unread += rows }
 
 // feed takes one worker's share of the input to a target: into its aggregation
 // or, if rows pass through, straight to its sink.

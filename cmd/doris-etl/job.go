@@ -14,13 +14,19 @@ import (
 const jobHelp = inputHelp + `
 
 --columns is a list of "name" and "name=expression". If it holds an aggregate, the
-other columns are the keys. Without it, every column passes through.
+other columns are the keys. Without it, every column passes through. --where is a
+condition on the input's columns. Both are written in Doris's SQL, with:
 
   build     to_bitmap bitmap_agg bitmap_hash bitmap_hash64 hll_hash count sum min max
   merge     bitmap_union bitmap_intersect hll_union
-  on those  bitmap_count hll_cardinality bitmap_to_base64 bitmap_from_base64
-            hll_to_base64 hll_from_base64
-  on lists  explode`
+  on those  bitmap_count hll_cardinality bitmap_and bitmap_or bitmap_xor
+            bitmap_and_not bitmap_contains bitmap_to_string bitmap_to_base64
+            bitmap_from_base64 hll_to_base64 hll_from_base64
+  operators + - * / % DIV = != < <= > >= <=> AND OR NOT IN BETWEEN LIKE IS NULL
+  choices   if CASE coalesce ifnull nullif cast try_cast
+  times     to_date date_trunc date_format from_unixtime
+  text      concat lower upper trim substring
+  lists     explode`
 
 // newJobCommand returns a command that runs a job with one target.
 func newJobCommand(target *configs.Target) *cobra.Command {

@@ -29,6 +29,9 @@ func printTarget(w io.Writer, t loaders.TargetSummary) {
 	if t.Grouped {
 		unit = "group"
 	}
+	if t.RowsFiltered > 0 {
+		fmt.Fprintf(w, "Used %s and filtered out %s.\n", counted(t.RowsUsed, "row"), humanize.Comma(t.RowsFiltered))
+	}
 	for _, name := range slices.Sorted(maps.Keys(t.SkippedIDs)) {
 		fmt.Fprintf(w, "Skipped %s in %s.\n", counted(t.SkippedIDs[name], "bad id"), printable.String(name))
 	}

@@ -45,8 +45,11 @@ func (a Aggregate) Explain(err error) error {
 // aggregateDefinition says how an aggregate of the language is computed.
 type aggregateDefinition struct {
 	fn      Func
-	prepare func(b *binder, call *syntax, arg *node) (*node, error)
+	prepare prepareFunc
 }
+
+// prepareFunc checks an aggregate's argument, and converts it to what [Func] takes.
+type prepareFunc = func(b *binder, call *syntax, arg term) term
 
 var aggregates = map[string]aggregateDefinition{
 	"count":            {Count, presence},
@@ -68,34 +71,36 @@ func isAggregate(s *syntax) bool {
 	return ok
 }
 
-func holdsAggregate(s *syntax) bool {
-	return isAggregate(s) || slices.ContainsFunc(s.args, holdsAggregate)
-}
-
-func (b *binder) aggregate(s *syntax) (*node, error) {
+func (b *binder) aggregate(s *syntax) term {
 	definition := aggregates[s.function]
-	aggregate := Aggregate{Func: definition.fn, text: s.text()}
-	var arg *node
+	var args []term
 	if !s.star || definition.fn != Count {
-		err := s.checkArity(1, 1)
-		if err != nil {
-			return nil, err
+		if b.checkArity(s, 1, 1); b.err != nil {
+			return null(s, column.Type{})
 		}
 		inner := s.args[0]
 		if (s.function == "bitmap_union" || s.function == "hll_union") && aggregates[inner.function].fn == definition.fn {
 			return b.aggregate(inner) // Doris's way to write the inner call as an aggregate
 		}
-		if arg, err = b.onRows(inner); err != nil {
-			return nil, err
-		}
-		if arg, err = definition.prepare(b, s, arg.at(inner)); err != nil {
-			return nil, err
-		}
-		aggregate.Arg = arg.typ
+		args = []term{b.onRows(inner)}
 	}
-	aggregate.Result = resultOf(aggregate)
-	b.plan.Aggregates = append(b.plan.Aggregates, aggregate)
-	return b.carry(s, arg, aggregate.Result), nil
+	result := b.share(s, signature{function: s.function}, args, func() term {
+		aggregate := Aggregate{Func: definition.fn, text: s.name()}
+		var arg term
+		if args != nil {
+			arg = definition.prepare(b, s, args[0])
+			aggregate.Arg = arg.typ
+		}
+		aggregate.Result = resultOf(aggregate)
+		b.plan.Aggregates = append(b.plan.Aggregates, aggregate)
+		return term{b.carry(arg.node, aggregate.Result), s}
+	})
+	if b.err == nil {
+		if arg := b.plan.rows[result.input]; arg != nil && arg.skipped != nil && !slices.Contains(b.output.skipped, arg.skipped) {
+			b.output.skipped = append(b.output.skipped, arg.skipped)
+		}
+	}
+	return result
 }
 
 func resultOf(a Aggregate) column.Type {
@@ -114,36 +119,25 @@ func resultOf(a Aggregate) column.Type {
 	return bigintType
 }
 
-func presence(_ *binder, _ *syntax, arg *node) (*node, error) {
-	return apply(column.Type{Kind: column.Bool}, func(out *column.Vector, args []*column.Vector) error {
-		out.Words = column.Resize(out.Words, args[0].Len())
-		for i := range out.Words {
-			out.Words[i] = column.BoolWord(!args[0].IsNull(i))
-		}
-		return nil
-	}, arg), nil
-}
+func presence(_ *binder, _ *syntax, arg term) term { return isNull(arg, false) }
 
-func summand(_ *binder, call *syntax, arg *node) (*node, error) {
-	if arg.typ.Kind > column.Decimal {
-		return nil, wrongType(call, arg, "a number")
+func summand(b *binder, call *syntax, arg term) term {
+	switch {
+	case arg.typ.IsText():
+		return b.numeric(call, arg)
+	case arg.typ.Kind > column.Decimal:
+		return b.wrongType(call, arg, "a number")
 	}
-	return arg, nil
+	return arg
 }
 
-func ordered(_ *binder, call *syntax, arg *node) (*node, error) {
+func ordered(b *binder, call *syntax, arg term) term {
 	if arg.typ.IsSketch() {
-		return nil, wrongType(call, arg, "values that have an order")
+		return b.wrongType(call, arg, "values that have an order")
 	}
-	return comparableFloats(arg), nil
+	return comparableFloats(arg)
 }
 
-func sketches(kind column.Kind) func(*binder, *syntax, *node) (*node, error) {
-	return func(_ *binder, call *syntax, arg *node) (*node, error) {
-		arg, err := sketchArg(call, arg, kind)
-		if err != nil {
-			return nil, err
-		}
-		return validated(arg, kind), nil
-	}
+func sketches(kind column.Kind) prepareFunc {
+	return func(b *binder, call *syntax, arg term) term { return validated(b.sketch(call, arg, kind), kind) }
 }

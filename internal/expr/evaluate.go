@@ -1,111 +1,174 @@
 package expr
 
-import "github.com/doris-etl/doris-etl/internal/column"
+import (
+	"errors"
 
-// Evaluator computes a batch from a batch, and passes it to emit in one or more
-// pieces. It is for the use of one goroutine.
+	"github.com/doris-etl/doris-etl/internal/column"
+)
+
+// Evaluator computes a batch from a batch, and passes it to emit in any number of
+// pieces, none of them empty. It is for the use of one goroutine.
 type Evaluator func(in *column.Batch, emit func(*column.Batch) error) error
 
-// OnRows returns an evaluator for batches of the input. It gives the outputs or,
-// if the plan is grouped, the keys and then each aggregate's argument.
+// OnRows returns an evaluator for batches of the input. Of the rows that pass the
+// filter, it gives the outputs or, if the plan is grouped, the keys and then each
+// aggregate's argument.
 func (p *Plan) OnRows() Evaluator {
-	evaluator := newEvaluator(p.rows)
-	if p.explode != nil {
-		evaluator = p.explode.before(evaluator, p.rows)
+	e := &rowEvaluator{plan: p, columns: newProgram(p.rows...)}
+	e.kept = newSelection(e.columns.inputs())
+	if p.filter != nil {
+		e.filter = newProgram(p.filter)
 	}
-	for _, test := range p.filter {
-		evaluator = filtered(test, evaluator)
+	if p.list == nil {
+		return e.onRows
 	}
-	return evaluator
+	inputs := e.columns.inputs()
+	if p.filtersElements {
+		inputs = append(inputs, e.filter.inputs()...)
+	}
+	e.exploder = newExploder(p.list.input, inputs)
+	return e.onLists
 }
 
 // OnGroups returns an evaluator that gives the outputs from batches of keys and
 // aggregates.
-func (p *Plan) OnGroups() Evaluator { return newEvaluator(p.groups) }
+func (p *Plan) OnGroups() Evaluator { return newProgram(p.groups...).evaluate }
 
-func newEvaluator(nodes []*node) Evaluator {
-	steps := newSteps(nodes)
-	out := &column.Batch{Columns: make([]*column.Vector, len(nodes))}
-	return func(in *column.Batch, emit func(*column.Batch) error) error {
-		if err := runSteps(steps, in, out.Columns); err != nil {
+func (p *program) evaluate(in *column.Batch, emit func(*column.Batch) error) error {
+	out, err := p.run(in)
+	if err != nil {
+		return err
+	}
+	return emit(out)
+}
+
+type rowEvaluator struct {
+	plan            *Plan
+	filter, columns *program
+	passed, all     []uint32
+	kept            selection
+	exploder        *exploder
+}
+
+func (e *rowEvaluator) onRows(in *column.Batch, emit func(*column.Batch) error) error {
+	rows, err := e.passing(in)
+	if err != nil {
+		return err
+	}
+	e.count(in, len(rows))
+	return e.compute(in, rows, emit)
+}
+
+func (e *rowEvaluator) onLists(in *column.Batch, emit func(*column.Batch) error) error {
+	if e.plan.filtersElements {
+		return e.onElements(in, emit)
+	}
+	rows, err := e.passing(in)
+	if err != nil {
+		return err
+	}
+	e.count(in, len(rows))
+	return e.exploder.each(in, rows, func(elements *column.Batch, _ []uint32) error { return e.columns.evaluate(elements, emit) })
+}
+
+// onElements filters after exploding.
+func (e *rowEvaluator) onElements(in *column.Batch, emit func(*column.Batch) error) error {
+	used, last := 0, -1
+	err := e.exploder.each(in, e.every(in), func(elements *column.Batch, parents []uint32) error {
+		rows, err := e.passing(elements)
+		if err != nil {
 			return err
 		}
-		out.Rows = in.Rows
-		return emit(out)
-	}
-}
-
-// step is a node with one goroutine's memory.
-type step struct {
-	*node
-	kernel kernel
-	steps  []*step // of the arguments
-	values []*column.Vector
-	flat   []column.Vector
-
-	dict    *column.Vector // the last dictionary seen,
-	entries *column.Vector // and the results for it, unless an entry failed
-	coded   column.Vector
-}
-
-func newSteps(nodes []*node) []*step {
-	steps := make([]*step, len(nodes))
-	for i, n := range nodes {
-		if n == nil {
-			continue // count(*)
-		}
-		steps[i] = &step{node: n, steps: newSteps(n.args), values: make([]*column.Vector, len(n.args)), flat: make([]column.Vector, len(n.args))}
-		if n.newKernel != nil {
-			steps[i].kernel = n.newKernel()
-		}
-	}
-	return steps
-}
-
-func runSteps(steps []*step, in *column.Batch, results []*column.Vector) (err error) {
-	for i, s := range steps {
-		if s != nil {
-			if results[i], err = s.run(in); err != nil {
-				return err
+		for _, row := range rows {
+			if parent := int(parents[row]); parent != last {
+				used, last = used+1, parent
 			}
 		}
-	}
-	return nil
+		return e.compute(elements, rows, emit)
+	})
+	e.count(in, used)
+	return err
 }
 
-func (s *step) run(in *column.Batch) (*column.Vector, error) {
-	if s.kernel == nil {
-		return in.Columns[s.input], nil
+func (e *rowEvaluator) count(in *column.Batch, used int) {
+	e.plan.used.Add(int64(used))
+	e.plan.filtered.Add(int64(in.Rows - used))
+}
+
+func (e *rowEvaluator) every(in *column.Batch) []uint32 {
+	for len(e.all) < in.Rows {
+		e.all = append(e.all, uint32(len(e.all)))
 	}
-	if err := runSteps(s.steps, in, s.values); err != nil {
+	return e.all[:in.Rows]
+}
+
+// passing returns the rows that pass the filter.
+func (e *rowEvaluator) passing(in *column.Batch) ([]uint32, error) {
+	if e.filter == nil {
+		return e.every(in), nil
+	}
+	out, err := e.filter.run(in)
+	if err != nil {
 		return nil, err
 	}
-	if len(s.values) == 1 && s.values[0].Dict != nil && !s.counts {
-		if coded := s.onDictionary(s.values[0]); coded != nil {
-			return coded, nil
+	e.passed = column.Resize(e.passed, in.Rows)
+	rows, count := e.passed, int64(0)
+	switch v := out.Columns[0]; {
+	case v.Dict == nil:
+		for row, pass := range v.Words {
+			rows[count] = uint32(row)
+			count += pass
+		}
+	case v.Dict.Len() == 1:
+		return e.every(in)[:int64(in.Rows)*v.Dict.Words[0]], nil
+	default:
+		passes := v.Dict.Words
+		for row, code := range v.Codes {
+			rows[count] = uint32(row)
+			count += passes[code]
 		}
 	}
-	if s.entries != nil {
-		s.dict, s.entries = nil, nil // the kernel is about to reuse their memory
-	}
-	for i, v := range s.values {
-		s.values[i] = v.Flat(&s.flat[i])
-	}
-	return s.kernel(s.values)
+	return rows[:count], nil
 }
 
-// onDictionary computes each entry once. It returns nil if one of them fails:
-// only the rows can tell whether that entry is used, and where.
-func (s *step) onDictionary(arg *column.Vector) *column.Vector {
-	if s.dict != arg.Dict {
-		s.dict, s.entries = arg.Dict, nil
-		if entries, err := s.kernel([]*column.Vector{arg.Dict}); err == nil {
-			s.entries = new(*entries) // a new pointer, since others cache by it too
-		}
-	}
-	if s.entries == nil {
+// compute emits the columns for some rows of in.
+func (e *rowEvaluator) compute(in *column.Batch, rows []uint32, emit func(*column.Batch) error) error {
+	switch len(rows) {
+	case 0:
 		return nil
+	case in.Rows:
+		return e.columns.evaluate(in, emit)
 	}
-	s.coded = column.Vector{Type: s.typ, Dict: s.entries, Codes: arg.Codes}
-	return &s.coded
+	return traceRow(e.columns.evaluate(e.kept.of(in, rows), emit), rows)
+}
+
+// traceRow makes an error about a row of a selection point to the row that it came from.
+func traceRow(err error, origins []uint32) error {
+	if fault, ok := errors.AsType[*RowError](err); ok {
+		fault.Row = int(origins[fault.Row])
+	}
+	return err
+}
+
+// selection is some rows of some columns of a batch.
+type selection struct {
+	indexes []int
+	batch   column.Batch
+}
+
+func newSelection(indexes []int) selection {
+	s := selection{indexes: indexes}
+	for _, i := range indexes {
+		s.batch.Columns = append(s.batch.Columns, make([]*column.Vector, max(i+1-len(s.batch.Columns), 0))...)
+		s.batch.Columns[i] = new(column.Vector)
+	}
+	return s
+}
+
+func (s *selection) of(in *column.Batch, rows []uint32) *column.Batch {
+	for _, i := range s.indexes {
+		s.batch.Columns[i].Select(in.Columns[i], rows)
+	}
+	s.batch.Rows = len(rows)
+	return &s.batch
 }

@@ -1,80 +1,64 @@
 package expr
 
 import (
-	"errors"
+	"slices"
 
 	"github.com/doris-etl/doris-etl/internal/column"
 )
 
 const explodeName = "explode"
 
-// explosion makes a row of each element of a list column. In those rows the
-// element takes the list's place.
-type explosion struct{ list int }
-
-func (b *binder) explode(s *syntax) (*node, error) {
-	if err := s.checkArity(1, 1); err != nil {
-		return nil, err
+func (b *binder) explode(s *syntax) term {
+	if b.checkArity(s, 1, 1); len(s.args) != 1 || s.args[0].function != "" || b.lenient {
+		return b.fail(s, "explode takes a column that is a list")
 	}
-	arg := s.args[0]
-	if arg.function != "" {
-		return nil, arg.errorf("explode takes a column that is a list")
+	list := b.input(s.args[0], true)
+	if b.plan.list != nil && b.plan.list != list.node {
+		return b.fail(s, "only one list can be exploded")
 	}
-	index, field, err := b.input(arg)
-	switch {
-	case err != nil:
-		return nil, err
-	case !field.List:
-		return nil, arg.errorf("explode takes a list, but %s is %s", arg.text(), field.Type)
-	case b.plan.explode != nil && b.plan.explode.list != index:
-		return nil, s.errorf("only one list can be exploded")
-	}
-	b.plan.explode = &explosion{index}
-	return &node{typ: field.Type, input: index, syntax: s}, nil
+	b.plan.list = list.node
+	return term{list.node, s}
 }
 
-// before returns an evaluator that explodes batches for next, which runs nodes.
-func (e *explosion) before(next Evaluator, nodes []*node) Evaluator {
-	used := map[int]*column.Vector{}
-	addInputs(used, nodes)
-	var exploded column.Batch
-	var elements, parents []uint32
-	return func(in *column.Batch, emit func(*column.Batch) error) error {
-		list := in.Columns[e.list]
-		exploded.Columns = column.Resize(exploded.Columns, len(in.Columns))
-		for element, parent := uint32(0), 0; element < list.Ends[in.Rows-1]; {
-			elements, parents = elements[:0], parents[:0]
-			for ; element < list.Ends[in.Rows-1] && len(elements) < column.BatchRows; element++ {
-				for list.Ends[parent] <= element {
-					parent++
-				}
-				elements, parents = append(elements, element), append(parents, uint32(parent))
-			}
-			for i, v := range used {
-				if exploded.Columns[i] = v; i == e.list {
-					v.Select(list.Elements, elements)
-				} else {
-					v.Select(in.Columns[i], parents)
-				}
-			}
-			exploded.Rows = len(elements)
-			if err := next(&exploded, emit); err != nil {
-				if fault, ok := errors.AsType[*RowError](err); ok {
-					fault.Row = int(parents[fault.Row])
-				}
-				return err
-			}
-		}
-		return nil
-	}
+// exploder makes a row of each element of a list column.
+type exploder struct {
+	list              int
+	rows              selection
+	elements, parents []uint32
 }
 
-func addInputs(used map[int]*column.Vector, nodes []*node) {
-	for _, n := range nodes {
-		if n != nil && n.newKernel == nil {
-			used[n.input] = new(column.Vector)
-		} else if n != nil {
-			addInputs(used, n.args)
+func newExploder(list int, inputs []int) *exploder {
+	e := &exploder{list: list, rows: newSelection(append(inputs, list))}
+	slices.Sort(e.rows.indexes)
+	e.rows.indexes = slices.DeleteFunc(slices.Compact(e.rows.indexes), func(i int) bool { return i == list })
+	return e
+}
+
+// each passes the elements of some rows to use, in batches, with the row that each is from.
+func (e *exploder) each(in *column.Batch, rows []uint32, use func(elements *column.Batch, parents []uint32) error) error {
+	list := in.Columns[e.list]
+	elements, parents := e.elements[:0], e.parents[:0]
+	flush := func() error {
+		e.elements, e.parents, elements, parents = elements, parents, elements[:0], parents[:0]
+		if len(e.elements) == 0 {
+			return nil
+		}
+		batch := e.rows.of(in, e.parents)
+		batch.Columns[e.list].Select(list.Elements, e.elements)
+		return traceRow(use(batch, e.parents), e.parents)
+	}
+	for _, row := range rows {
+		element := uint32(0)
+		if row > 0 {
+			element = list.Ends[row-1]
+		}
+		for ; element < list.Ends[row]; element++ {
+			if elements, parents = append(elements, element), append(parents, row); len(elements) == column.BatchRows {
+				if err := flush(); err != nil {
+					return err
+				}
+			}
 		}
 	}
+	return flush()
 }
