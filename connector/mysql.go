@@ -258,7 +258,7 @@ func (m *mysqlProtocol) countBackends(ctx context.Context) (int, error) {
 
 // usedLabel matches the error for a label that is held. Older releases do not
 // add the holder's state.
-var usedLabel = regexp.MustCompile(`Label \[\S+\] has already been used(?:.*status \[(\w+)\])?`)
+var usedLabel = regexp.MustCompile(`Label \[\S+\] has already been used(?:.*status[ =]\[(?:TXN_STATUS_)?(\w+)\])?`)
 
 // send makes one INSERT.
 func (m *mysqlProtocol) send(ctx context.Context, l *Loader, b Batch) Attempt {

@@ -4,7 +4,9 @@ import (
 	"context"
 	"database/sql"
 	"encoding/binary"
+	"errors"
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 
@@ -57,16 +59,24 @@ func (c *Client) Select(ctx context.Context, columns []Column, from Part, each f
 	decoded := make([][]byte, len(columns))
 	var stop error
 	err := c.Query(ctx, rowsSQL(columns, from), nil, func(row [][]byte) (err error) {
+		row, remainders := row[:len(columns)], row[len(columns):]
 		for i := range columns {
-			form := formOf(columns[i].Type)
-			if !form.isSketch() || row[i] == nil {
-				continue
+			var remainder []byte
+			if columns[i].Type.Name == "DOUBLE" {
+				remainder, remainders = remainders[0], remainders[1:]
 			}
-			if decoded[i], err = dorisformat.AppendFromBase64(decoded[i][:0], row[i]); err != nil {
-				return fmt.Errorf("column %q: %w", columns[i].Name, err)
-			}
-			if row[i] = decoded[i]; form == hllForm {
-				row[i] = TrimHLL(row[i])
+			switch form := formOf(columns[i].Type); {
+			case row[i] == nil:
+			case columns[i].Type.Name == "DOUBLE":
+				decoded[i] = appendDouble(decoded[i][:0], row[i], remainder)
+				row[i] = decoded[i]
+			case form.isSketch():
+				if decoded[i], err = dorisformat.AppendFromBase64(decoded[i][:0], row[i]); err != nil {
+					return fmt.Errorf("column %q: %w", columns[i].Name, err)
+				}
+				if row[i] = decoded[i]; form == hllForm {
+					row[i] = TrimHLL(row[i])
+				}
 			}
 		}
 		stop = each(row)
@@ -76,6 +86,21 @@ func (c *Client) Select(ctx context.Context, columns []Column, from Part, each f
 		return stop
 	}
 	return tableError(from.Table, err)
+}
+
+// appendDouble appends the sum of a DOUBLE's text and its remainder.
+func appendDouble(dst, text, remainder []byte) []byte {
+	x, err := strconv.ParseFloat(string(text), 64)
+	rest, _ := strconv.ParseFloat(string(remainder), 64)
+	switch {
+	case errors.Is(err, strconv.ErrRange): // the greatest doubles are rounded up out of range
+		x = math.Copysign(math.MaxFloat64, x)
+	case err != nil || rest == 0 || math.IsNaN(rest):
+		return append(dst, text...)
+	default:
+		x += rest
+	}
+	return strconv.AppendFloat(dst, x, 'g', -1, 64)
 }
 
 // TrimHLL drops the bytes that Doris can leave after an HLL in a query's result,
@@ -100,11 +125,6 @@ func (c *Client) Query(ctx context.Context, statement string, start func([]Colum
 	defer dog.end()
 	var stop error // the caller's
 	err := c.mysql.connected(ctx, maxLoadTime, func(ctx context.Context, conn *sql.Conn) error {
-		for _, setting := range resultSettings {
-			if _, err := conn.ExecContext(ctx, setting); err != nil && !isUnknownVariable(err) {
-				return err
-			}
-		}
 		rows, err := conn.QueryContext(ctx, statement)
 		if err != nil {
 			return err

@@ -2,6 +2,7 @@ package connector
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -12,7 +13,9 @@ import (
 // in quoted names, in labels, which are checked, and in literals, none of which
 // relies on a rule for escapes.
 
-// sessionSettings keep a server's defaults from weakening an INSERT or a SELECT.
+// sessionSettings keep a server's defaults from weakening an INSERT, from cutting a
+// long result short, and from reading sketches as NULL. Each is a statement of its
+// own, since a release may lack a variable.
 func sessionSettings(insertTimeout time.Duration) []string {
 	return []string{
 		"SET group_commit = 'off_mode'", // group commit ignores the label
@@ -21,16 +24,11 @@ func sessionSettings(insertTimeout time.Duration) []string {
 		"SET enable_strong_consistency_read = true", // a follower can lag behind a commit
 		"SET time_zone = '+00:00'",
 		fmt.Sprintf("SET insert_timeout = %d", insertTimeout/time.Second),
+		fmt.Sprintf("SET query_timeout = %d", maxLoadTime/time.Second),
+		fmt.Sprintf("SET sql_select_limit = %d", int64(math.MaxInt64)),
+		fmt.Sprintf("SET default_order_by_limit = %d", int64(math.MaxInt64)),
+		"SET return_object_data_as_binary = true",
 	}
-}
-
-// resultSettings keep a server's defaults from cutting a long result short, and
-// have sketches read as their bytes and not as NULL.
-var resultSettings = []string{
-	"SET sql_select_limit = 9223372036854775807",
-	"SET default_order_by_limit = 9223372036854775807",
-	fmt.Sprintf("SET query_timeout = %d", maxLoadTime/time.Second),
-	"SET return_object_data_as_binary = true",
 }
 
 const (
@@ -72,13 +70,24 @@ func countSQL(from Part) string { return selectSQL("count(*)", from) }
 
 func anyRowSQL(from Part) string { return selectSQL("1", from) + " LIMIT 1" }
 
+// rowsSQL selects the columns and then, for each DOUBLE, what its text is short of
+// it. Doris 4 prints floats with a digit too few to tell them all apart.
 func rowsSQL(columns []Column, from Part) string {
-	return selectSQL(join(columns, func(c Column) string {
-		if formOf(c.Type).isSketch() {
-			return strings.ToLower(c.Type.Name) + "_to_base64(" + quoteName(c.Name) + ")"
+	var values, remainders []string
+	for _, c := range columns {
+		value := quoteName(c.Name)
+		switch c.Type.Name {
+		case "BITMAP", "HLL":
+			value = strings.ToLower(c.Type.Name) + "_to_base64(" + value + ")"
+		case "FLOAT":
+			value = "CAST(" + value + " AS DOUBLE)"
+		case "DOUBLE":
+			value = "CAST(" + value + " AS STRING)"
+			remainders = append(remainders, quoteName(c.Name)+" - CAST("+value+" AS DOUBLE)")
 		}
-		return quoteName(c.Name)
-	}), from)
+		values = append(values, value)
+	}
+	return selectSQL(strings.Join(slices.Concat(values, remainders), ", "), from)
 }
 
 func (p Part) source() string {

@@ -12,58 +12,76 @@ import (
 
 // binding joins a column of the job to one of the table.
 type binding struct {
+	from    Column
 	to      *connector.Column
 	notNull bool
 	convert conversion
 }
 
-// bind matches the job's columns with the table's. Its error lists every problem.
-func bind(table *connector.Table, target Target) ([]binding, error) {
-	var problems []string
-	problem := func(format string, args ...any) { problems = append(problems, fmt.Sprintf(format, args...)) }
-	var bindings []binding
-	bound := func(c *connector.Column) bool {
-		return slices.ContainsFunc(bindings, func(b binding) bool { return b.to == c })
-	}
+// explain completes an error that goes on from the column's name.
+func (b *binding) explain(table *connector.Table, err error) error {
+	return fmt.Errorf("column %q of %s %w", b.to.Name, table.Name, err)
+}
 
-	if target.Grouped && table.Model == connector.Unique {
-		problem("it is a UNIQUE KEY table, in which a later run would replace a group in place of adding to it; use an AGGREGATE KEY table")
-	}
+// match pairs the job's columns with the table's, by name and type.
+func match(table *connector.Table, target Target) (bindings []binding, problems []string) {
 	for _, from := range target.Columns {
-		to := table.Column(from.Name)
-		switch {
+		switch to := table.Column(from.Name); {
 		case to == nil:
-			problem("it has no column %q%s", from.Name, suggest.Hint(from.Name, columnNames(table)))
-			continue
-		case bound(to):
-			problem("two columns of the job go to %q, for Doris ignores case", to.Name)
-			continue
+			problems = append(problems, fmt.Sprintf("it has no column %q%s", from.Name, suggest.Hint(from.Name, columnNames(table))))
+		case isBound(bindings, to):
+			problems = append(problems, fmt.Sprintf("two columns of the job go to %q, for Doris ignores case", to.Name))
+		default:
+			b := binding{from, to, to.NotNull || isSketch(to.Type), conversionOf(from.Type, to.Type)}
+			if bindings = append(bindings, b); b.convert == nil {
+				problems = append(problems, fmt.Sprintf("column %q is %s, but the job gives %s; %s", to.Name, to.Type, from.Type, remedy(from.Type, to.Type)))
+			}
 		}
-		b := binding{to, to.NotNull || isSketch(to.Type), conversionOf(from.Type, to.Type)}
-		bindings = append(bindings, b)
-		if b.convert == nil {
-			problem("column %q is %s, but the job gives %s; %s", to.Name, to.Type, from.Type, remedy(from.Type, to.Type))
-		} else if why := mergeProblem(table.Model, from.Merge, to.Aggregation); target.Grouped && why != "" {
-			problem("column %q %s", to.Name, why)
+	}
+	return bindings, problems
+}
+
+func isBound(bindings []binding, c *connector.Column) bool {
+	return slices.ContainsFunc(bindings, func(b binding) bool { return b.to == c })
+}
+
+// bind checks that the table can be loaded with the job's rows. Its error lists every problem.
+func bind(table *connector.Table, target Target) ([]binding, error) {
+	bindings, problems := match(table, target)
+	problem := func(format string, args ...any) { problems = append(problems, fmt.Sprintf(format, args...)) }
+	mustMerge := target.Grouped && !target.Overwrite
+	if mustMerge && table.Model == connector.Unique {
+		problem("it is a UNIQUE KEY table, in which a later run would replace a group in place of adding to it; use an AGGREGATE KEY table, or --overwrite")
+	}
+	for _, b := range bindings {
+		switch why := mergeProblem(table.Model, b.from.Merge, b.to.Aggregation); {
+		case b.convert == nil || !target.Grouped:
+		case why != "" && (mustMerge || b.from.Merge == Plain):
+			problem("column %q %s", b.to.Name, why)
+		case !mustMerge && table.Model == connector.Unique && b.from.Merge == Plain && !b.to.Key:
+			problem("column %q is a key of the job but not of the table, so groups would replace each other", b.to.Name)
 		}
 	}
 	for i := range table.Columns {
 		switch c := &table.Columns[i]; {
-		case bound(c):
+		case isBound(bindings, c):
 		case c.Required:
 			problem("column %q is NOT NULL and has no default, but the job does not fill it", c.Name)
-		case target.Grouped && c.Aggregation == "REPLACE":
+		case mustMerge && Merge(c.Aggregation) == replace:
 			problem("column %q is REPLACE and the job does not fill it, so each run would reset it", c.Name)
 		}
 	}
+	return bindings, misfit(table, problems)
+}
 
+func misfit(table *connector.Table, problems []string) error {
 	switch len(problems) {
 	case 0:
-		return bindings, nil
+		return nil
 	case 1:
-		return nil, fmt.Errorf("table %s does not fit the job: %s", table.Name, problems[0])
+		return fmt.Errorf("table %s does not fit the job: %s", table.Name, problems[0])
 	}
-	return nil, fmt.Errorf("table %s does not fit the job:\n  - %s", table.Name, strings.Join(problems, "\n  - "))
+	return fmt.Errorf("table %s does not fit the job:\n  - %s", table.Name, strings.Join(problems, "\n  - "))
 }
 
 func columnNames(table *connector.Table) []string {
@@ -81,7 +99,7 @@ func isSketch(t connector.Type) bool { return t.Name == "BITMAP" || t.Name == "H
 func mergeProblem(model connector.Model, merge Merge, aggregation string) string {
 	switch {
 	case merge == Finished:
-		return "gets a finished value, which a later run's could not be merged with; load the sketch or the sum that it comes from"
+		return "gets a finished value, which a later run's could not be merged with; load the sketch or the sum that it comes from, or use --overwrite"
 	case model != connector.Aggregate || string(merge) == aggregation:
 		return ""
 	case merge == Plain:

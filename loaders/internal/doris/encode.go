@@ -91,7 +91,7 @@ func (e *encoder) encode(b *column.Batch) (_ *column.Batch, err error) {
 	write := e.joinColumns
 	for i, v := range b.Columns {
 		if e.values[i], err = e.bindings[i].texts(&e.buffers, v, &e.scratch[i].values); err != nil {
-			return nil, fmt.Errorf("column %q of %s %w", e.bindings[i].to.Name, e.table.Name, err)
+			return nil, e.bindings[i].explain(e.table, err)
 		}
 		if isSketch(e.bindings[i].to.Type) && longest(e.values[i]) >= longValue {
 			write = e.appendRows

@@ -21,6 +21,8 @@ type Target struct {
 	Columns []Column
 	// Grouped says that the job aggregates, so that each key comes once.
 	Grouped bool
+	// Overwrite says that the rows replace others, and need not merge with any.
+	Overwrite bool
 	// Identity is a digest of all that decides the rows and their order: the job
 	// and the content of its input.
 	Identity []byte

@@ -92,7 +92,7 @@ func (b *binding) texts(buffers *buffers, v, scratch *column.Vector) (*column.Ve
 		}
 		value, err := b.convert(buffers, v, row)
 		if err != nil {
-			return nil, fmt.Errorf("is %s, but %s %w", b.to.Type, show(v, row), err)
+			return nil, fmt.Errorf("is %s, but %s %w", b.to.Type, showText(v.Type, v.AppendText([]byte{}, row)), err)
 		}
 		scratch.AppendBytes(value)
 	}
@@ -249,32 +249,43 @@ func toSketch(name string) conversion {
 			}
 			value = b.decoded
 		}
-		var sketch interface {
-			Reset()
-			Union(value []byte) error
-			AppendTo(dst []byte) []byte
-		} = &b.bitmap
-		if name == "HLL" {
-			sketch = &b.hll
-		}
-		sketch.Reset()
-		if err := sketch.Union(value); err != nil {
+		if value, err = b.canonical(name, value); err != nil {
 			return nil, fmt.Errorf("is not one: %w", err)
 		}
-		b.value = sketch.AppendTo(b.value[:0])
-		return b.value, nil
+		return value, nil
 	}
 }
 
-// show returns a value for a message.
-func show(v *column.Vector, row int) string {
-	const longest = 60
-	text := v.AppendText(nil, row)
+// canonical checks a sketch, whose type is "BITMAP" or "HLL", and writes it anew.
+func (b *buffers) canonical(name string, value []byte) ([]byte, error) {
+	var sketch interface {
+		Reset()
+		Union(value []byte) error
+		AppendTo(dst []byte) []byte
+	} = &b.bitmap
+	if name == "HLL" {
+		sketch = &b.hll
+	}
+	sketch.Reset()
+	err := sketch.Union(value)
+	b.value = sketch.AppendTo(b.value[:0])
+	return b.value, err
+}
+
+// showText returns a value for a message, given its text or nil for NULL.
+func showText(t column.Type, text []byte) string {
+	const most = 60
 	switch {
-	case !v.Type.IsText():
+	case text == nil:
+		return "NULL"
+	case t.Kind == column.Bitmap:
+		return fmt.Sprintf("bitmap(%d)", bitmapCount(text))
+	case t.Kind == column.HLL:
+		return fmt.Sprintf("hll(%d)", hllEstimate(text))
+	case !t.IsText():
 		return string(text)
-	case len(text) > longest:
-		return fmt.Sprintf("%q...", text[:longest])
+	case len(text) > most:
+		return fmt.Sprintf("%q...", text[:most])
 	}
 	return fmt.Sprintf("%q", text)
 }
