@@ -10,6 +10,7 @@ import (
 	"github.com/doris-etl/doris-etl/configs"
 	"github.com/doris-etl/doris-etl/connector"
 	"github.com/doris-etl/doris-etl/internal/column"
+	"github.com/doris-etl/doris-etl/internal/storage"
 	"github.com/doris-etl/doris-etl/loaders/internal/doris"
 	"github.com/doris-etl/doris-etl/loaders/internal/sink"
 )
@@ -61,10 +62,10 @@ func Export(ctx context.Context, job *configs.Job, e Extract) (*ExportSummary, e
 	}
 	defer client.Close()
 
-	x := &exporter{ExportSummary: ExportSummary{Output: e.Output}}
+	x := &exporter{ExportSummary: ExportSummary{Output: e.Output}, ctx: ctx, store: storage.New(job.S3, job.TempDir)}
 	defer x.close()
 	if e.Table != "" {
-		err = x.readTable(ctx, client, e)
+		err = x.readTable(client, e)
 	} else {
 		err = doris.ReadQuery(ctx, client, e.Query, x.write)
 	}
@@ -80,20 +81,22 @@ func Export(ctx context.Context, job *configs.Job, e Extract) (*ExportSummary, e
 
 type exporter struct {
 	ExportSummary
+	ctx    context.Context
+	store  *storage.Store
 	file   *sink.File // nil until the first batch tells the columns' types
 	encode sink.Encoder
 }
 
-func (x *exporter) readTable(ctx context.Context, client *connector.Client, e Extract) error {
+func (x *exporter) readTable(client *connector.Client, e Extract) error {
 	name, err := connector.ParseTableName(e.Table)
 	if err != nil {
 		return configs.Invalid(err)
 	}
-	table, err := client.Describe(ctx, name)
+	table, err := client.Describe(x.ctx, name)
 	if err != nil {
 		return err
 	}
-	return doris.ReadTable(ctx, client, table.Columns, connector.Part{Table: name}, x.write)
+	return doris.ReadTable(x.ctx, client, table.Columns, connector.Part{Table: name}, x.write)
 }
 
 func (x *exporter) write(names []string, b *column.Batch) error {
@@ -120,7 +123,7 @@ func (x *exporter) create(names []string, b *column.Batch) (err error) {
 		}
 		columns[i], seen[strings.ToLower(name)] = sink.Column{Name: name, Type: b.Columns[i].Type}, true
 	}
-	if x.file, err = sink.CreateFile(x.Output, columns); err == nil {
+	if x.file, err = sink.CreateFile(x.ctx, x.store, x.Output, columns); err == nil {
 		x.encode = x.file.Encoder()
 	}
 	return err
