@@ -1,6 +1,10 @@
 package main
 
 import (
+	"errors"
+	"os/signal"
+	"syscall"
+
 	"github.com/spf13/cobra"
 
 	"github.com/doris-etl/doris-etl/internal/demo"
@@ -13,7 +17,13 @@ func newDemoCommand() *cobra.Command {
 		Short:   "Make sample events, run a real job on them, and show the result",
 		Example: "  doris-etl demo\n  doris-etl demo --keep sample",
 		Args:    cobra.NoArgs,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return demo.Run(cmd.Context(), cmd.OutOrStdout(), keep) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			signal.Ignore(syscall.SIGPIPE) // or "demo | head" would leave the events behind
+			if err := demo.Run(cmd.Context(), cmd.OutOrStdout(), keep); !errors.Is(err, syscall.EPIPE) {
+				return err
+			}
+			return nil
+		},
 	}
 	cmd.Flags().StringVar(&keep, "keep", "", "leave the events and the result in this new `folder`")
 	return cmd

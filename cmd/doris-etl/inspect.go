@@ -8,6 +8,8 @@ import (
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/doris-etl/doris-etl/internal/column"
 	"github.com/doris-etl/doris-etl/internal/printable"
@@ -34,7 +36,7 @@ func newInspectCommand() *cobra.Command {
 			switch given := cmd.Flags().Changed; {
 			case given("value") == (len(args) > 0):
 				return errors.New("name a file, or give --value")
-			case given("column") && len(args) != 1, given("row") && !given("column"):
+			case given("column") && (len(args) != 1 || o.column == ""), given("row") && !given("column"):
 				return errors.New("one value is named by one file, --column and --row")
 			}
 			return nil
@@ -54,19 +56,24 @@ func newInspectCommand() *cobra.Command {
 
 func (o *inspectOptions) run(cmd *cobra.Command, paths []string) (err error) {
 	out := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
-	value := []byte(o.value)
+	value, name := []byte(o.value), "the value"
 	switch {
 	case o.column != "":
 		value, err = loaders.ReadValue(cmd.Context(), paths[0], o.column, o.row)
+		name = fmt.Sprintf("%s, row %d: %s", paths[0], o.row, o.column)
 	case o.value == "-":
-		value, err = io.ReadAll(io.LimitReader(cmd.InOrStdin(), 2*column.MaxValueBytes-1))
+		text := transform.NewReader(cmd.InOrStdin(), unicode.BOMOverride(transform.Nop))
+		value, err = io.ReadAll(io.LimitReader(text, 2*column.MaxValueBytes-1))
 	case len(paths) > 0:
 		return errors.Join(o.printFiles(out, paths), out.Flush())
 	}
 	if err != nil {
 		return err
 	}
-	return errors.Join(printSketch(out, value), out.Flush())
+	if err := printSketch(out, value); err != nil {
+		return fmt.Errorf("%s is neither a bitmap nor an HLL: %w", name, err)
+	}
+	return out.Flush()
 }
 
 func (o *inspectOptions) printFiles(w io.Writer, paths []string) error {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/dustin/go-humanize"
 
@@ -16,16 +17,17 @@ const shown = 10
 // printSketch takes apart a value, given as bytes or in base64. Nothing in it
 // says whether it is a bitmap or an HLL, but hardly any bytes are valid as both.
 func printSketch(w io.Writer, value []byte) error {
-	const lastFlag = 13
-	if len(value) > 0 && value[0] > lastFlag {
+	// Every value has a byte below the tab: its flag, or the top of a count.
+	if !slices.ContainsFunc(value, func(c byte) bool { return c < '\t' }) {
+		text := bytes.Trim(bytes.TrimSpace(value), `"'`) // as copied from JSON or SQL
 		var err error
-		if value, err = dorisformat.AppendFromBase64(nil, bytes.TrimSpace(value)); err != nil {
+		if value, err = dorisformat.AppendFromBase64(nil, text); err != nil {
 			return err
 		}
 	}
 	notBitmap, notHLL := printBitmap(w, value), printHLL(w, value)
 	if notBitmap != nil && notHLL != nil {
-		return fmt.Errorf("the value is neither a bitmap (%w) nor an HLL (%w)", notBitmap, notHLL)
+		return fmt.Errorf("%w; %w", notBitmap, notHLL)
 	}
 	return nil
 }

@@ -16,9 +16,10 @@ func newVersionCommand() *cobra.Command {
 		Short:   "Show the version, and the vector instructions in use",
 		Example: "  DORIS_ETL_SIMD=avx2 doris-etl version",
 		Args:    cobra.NoArgs,
-		Run: func(cmd *cobra.Command, _ []string) {
-			fmt.Fprintf(cmd.OutOrStdout(), "doris-etl %s\n%s %s/%s\nsimd: %s\n",
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			_, err := fmt.Fprintf(cmd.OutOrStdout(), "doris-etl %s\n%s %s/%s\nsimd: %s\n",
 				version(), runtime.Version(), runtime.GOOS, runtime.GOARCH, simd.Active())
+			return err
 		},
 	}
 }

@@ -13,39 +13,42 @@ import (
 
 // String returns s with control characters, direction marks and bytes that are
 // not UTF-8 written as escapes.
-func String(s string) string {
-	var b strings.Builder
-	for len(s) > 0 {
-		r, size := utf8.DecodeRuneInString(s)
+func String(s string) string { return string(escape(nil, []byte(s), "")) }
+
+// Lines is [String] for text whose line breaks and tabs are meant.
+func Lines(s string) string { return string(escape(nil, []byte(s), "\n\t")) }
+
+// Append appends what [String] makes of text.
+func Append(dst, text []byte) []byte { return escape(dst, text, "") }
+
+func escape(dst, text []byte, keep string) []byte {
+	for len(text) > 0 {
+		r, size := utf8.DecodeRune(text)
 		switch {
 		case r == utf8.RuneError && size == 1:
-			fmt.Fprintf(&b, `\x%02x`, s[0])
-		case unicode.IsGraphic(r):
-			b.WriteString(s[:size])
+			dst = fmt.Appendf(dst, `\x%02x`, text[0])
+		case unicode.IsGraphic(r) || strings.ContainsRune(keep, r):
+			dst = utf8.AppendRune(dst, r)
 		default:
-			b.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+			dst = append(dst, strings.Trim(strconv.QuoteRune(r), "'")...)
 		}
-		s = s[size:]
+		text = text[size:]
 	}
-	return b.String()
-}
-
-// Lines is [String] for text whose line breaks are meant.
-func Lines(s string) string {
-	lines := strings.Split(s, "\n")
-	for i, line := range lines {
-		lines[i] = String(line)
-	}
-	return strings.Join(lines, "\n")
+	return dst
 }
 
 // Width returns the number of cells that printable text takes on a terminal.
-func Width(s string) (cells int) {
-	for _, r := range s {
+func Width[T string | []byte](text T) (cells int) {
+	for _, r := range string(text) {
+		if r < utf8.RuneSelf {
+			cells++
+			continue
+		}
 		switch kind := width.LookupRune(r).Kind(); {
+		case unicode.In(r, unicode.Mn, unicode.Me):
 		case kind == width.EastAsianWide || kind == width.EastAsianFullwidth:
 			cells += 2
-		case !unicode.In(r, unicode.Mn, unicode.Me):
+		default:
 			cells++
 		}
 	}
