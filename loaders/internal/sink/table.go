@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"cmp"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -37,6 +36,7 @@ type Table struct {
 	heldBytes int
 
 	widths []int
+	cell   []byte
 	lines  *bufio.Writer
 	spool  *os.File
 }
@@ -105,7 +105,7 @@ func (t *Table) Write(b *column.Batch) (err error) {
 		t.printHeld(t.spool, nil)
 	}
 	for row := start; row < b.Rows; row++ {
-		t.printRow(t.cells(b.Columns, row))
+		t.printRow(b.Columns, row)
 	}
 	return t.lines.Flush()
 }
@@ -140,60 +140,62 @@ func (t *Table) printHeld(w io.Writer, sortBy []int) {
 		}
 		return order
 	})
-	rows := [][]string{nil}
-	for _, c := range t.columns {
-		rows[0] = append(rows[0], printable.String(c.Name))
+	t.widths, t.lines = make([]int, len(t.columns)), bufio.NewWriterSize(w, 64<<10)
+	name := func(dst []byte, i int) []byte { return printable.Append(dst, []byte(t.columns[i].Name)) }
+	for i := range t.columns {
+		widest := printable.Width(name(nil, i))
+		for row := range t.heldRows {
+			t.cell = t.appendCell(t.cell[:0], t.held, i, row)
+			widest = max(widest, printable.Width(t.cell))
+		}
+		t.widths[i] = min(widest, widestCell)
 	}
+	t.printLine(name)
 	for _, row := range order {
-		rows = append(rows, t.cells(t.held, row))
-	}
-	t.widths, t.lines = make([]int, len(t.columns)), bufio.NewWriter(w)
-	for _, cells := range rows {
-		for i, cell := range cells {
-			t.widths[i] = max(t.widths[i], min(printable.Width(cell), widestCell))
-		}
-	}
-	for _, cells := range rows {
-		t.printRow(cells)
+		t.printRow(t.held, row)
 	}
 }
 
-func (t *Table) cells(columns []*column.Vector, row int) []string {
-	cells := make([]string, len(columns))
-	for i, v := range columns {
-		switch kind := t.columns[i].Type.Kind; {
-		case v.IsNull(row):
-			cells[i] = "NULL"
-		case kind == column.Bitmap:
-			cells[i] = fmt.Sprintf("bitmap(%d)", v.Bits()[row])
-		case kind == column.HLL:
-			cells[i] = fmt.Sprintf("hll(%d)", v.Bits()[row])
-		case v.Type.IsText():
-			cells[i] = printable.String(string(v.Bytes(row)))
-		case kind == column.Bool:
-			cells[i] = strconv.FormatBool(v.Words[row] != 0)
-		default:
-			cells[i] = string(v.AppendText(nil, row))
-		}
-	}
-	return cells
+func (t *Table) printRow(columns []*column.Vector, row int) {
+	t.printLine(func(dst []byte, i int) []byte { return t.appendCell(dst, columns, i, row) })
 }
 
-func (t *Table) printRow(cells []string) {
-	var line strings.Builder
-	for i, cell := range cells {
+func (t *Table) appendCell(dst []byte, columns []*column.Vector, i, row int) []byte {
+	switch v, kind := columns[i], t.columns[i].Type.Kind; {
+	case v.IsNull(row):
+		return append(dst, "NULL"...)
+	case kind == column.Bitmap:
+		return append(v.AppendText(append(dst, "bitmap("...), row), ')')
+	case kind == column.HLL:
+		return append(v.AppendText(append(dst, "hll("...), row), ')')
+	case kind == column.Bool:
+		return strconv.AppendBool(dst, v.Words[row] != 0)
+	case v.Type.IsText():
+		return printable.Append(dst, v.Bytes(row))
+	default:
+		return v.AppendText(dst, row)
+	}
+}
+
+var spaces = strings.Repeat(" ", widestCell)
+
+// printLine aligns numbers to the right, and the rest to the left.
+func (t *Table) printLine(appendCell func(dst []byte, i int) []byte) {
+	line := t.lines.AvailableBuffer()
+	for i, width := range t.widths {
 		if i > 0 {
-			line.WriteString("  ")
+			line = append(line, "  "...)
 		}
-		padding := strings.Repeat(" ", max(t.widths[i]-printable.Width(cell), 0))
+		t.cell = appendCell(t.cell[:0], i)
+		padding := spaces[:max(width-printable.Width(t.cell), 0)]
 		switch kind := t.held[i].Type.Kind; {
 		case column.Int8 <= kind && kind <= column.Decimal:
-			line.WriteString(padding + cell)
-		case i < len(cells)-1:
-			line.WriteString(cell + padding)
+			line = append(append(line, padding...), t.cell...)
+		case i < len(t.widths)-1:
+			line = append(append(line, t.cell...), padding...)
 		default:
-			line.WriteString(cell)
+			line = append(line, t.cell...)
 		}
 	}
-	_, _ = t.lines.WriteString(line.String() + "\n") // Flush reports the error
+	_, _ = t.lines.Write(append(line, '\n')) // Flush reports the error
 }
