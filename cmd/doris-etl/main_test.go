@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"testing"
 
@@ -22,6 +23,7 @@ var scriptCommands = commands{
 	"parquet": writeParquet,
 	"cut":     cutFile,
 	"doris":   doris,
+	"only":    only,
 }
 
 // TestScripts runs the command line as a user would. Each file in testdata is a
@@ -60,4 +62,13 @@ func cutFile(ts *testscript.TestScript, _ bool, args []string) {
 	size, err := strconv.ParseInt(args[1], 10, 64)
 	ts.Check(err)
 	ts.Check(os.Truncate(ts.MkAbs(args[0]), size))
+}
+
+// only DIR [NAME...] checks that a folder has nothing else, hidden or not.
+func only(ts *testscript.TestScript, _ bool, args []string) {
+	entries, err := os.ReadDir(ts.MkAbs(args[0]))
+	ts.Check(err)
+	if !slices.EqualFunc(entries, args[1:], func(e os.DirEntry, name string) bool { return e.Name() == name }) {
+		ts.Fatalf("%s has %v", args[0], entries)
+	}
 }
