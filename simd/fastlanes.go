@@ -3,8 +3,6 @@ package simd
 import (
 	"encoding/binary"
 	"math/bits"
-
-	"golang.org/x/sys/cpu"
 )
 
 // The FastLanes layout treats memory as 1024-bit words, each divided into lanes
@@ -81,7 +79,7 @@ func PackLanes[T Lane](dst []byte, src []T, width int, base T) {
 // UnpackLanes is the inverse of [PackLanes]: it fills dst with base plus each value.
 func UnpackLanes[T Lane](dst []T, src []byte, width int, base T) {
 	checkLanes[T](src, len(dst), width)
-	if !hasLaneKernel[T]() {
+	if active == Off {
 		unpackLanesGo(dst, src, width, base)
 		return
 	}
@@ -92,17 +90,11 @@ func UnpackLanes[T Lane](dst []T, src []byte, width int, base T) {
 // sums them along each lane, starting from that lane of bases.
 func UnpackLanesDelta[T Lane](dst *[LaneBlockLen]T, src []byte, width int, least T, bases *[LaneWordBytes]byte) {
 	checkLanes[T](src, len(dst), width)
-	if !hasLaneKernel[T]() {
+	if active == Off {
 		unpackLanesDeltaGo(dst, src, width, least, bases)
 		return
 	}
 	unpackLanesDeltaVector(dst[:], orZeroWord(src, width), width, max(width-1, 0), T(lowBits(width)), least, bases[:], deltaRows[T]())
-}
-
-// hasLaneKernel allows for a virtual machine that hides GFNI. Every real CPU at
-// the AVX512 level has it.
-func hasLaneKernel[T Lane]() bool {
-	return active != Off && (active != AVX512 || LaneBits[T]() > 8 || cpu.X86.HasAVX512GFNI)
 }
 
 var zeroWord [LaneWordBytes]byte

@@ -18,196 +18,256 @@ TEXT ·unpackLanes8AVX512(SB), NOSPLIT, $0-66
 	VMOVQ        BX, X1
 	VPBROADCASTB X1, Z1
 	MOVQ         $+7, BX
-	LEAQ         byteRotations64<>+0(SB), SI
-	LEAQ         byteHighBits64<>+0(SB), DI
-	VPBROADCASTQ (SI), Z2
+	VMOVDQU64    identityBits64<>+0(SB), Z2
 	VPTESTMB     Z2, Z1, K1
 	VPMOVM2B     K1, Z1
-	MOVQ         dst_base+0(FP), R8
-	MOVQ         dst_len+8(FP), R9
-	MOVQ         $+0, R10
-	MOVQ         $+0, R11
-	MOVQ         R11, R12
-	ANDQ         $+7, R12
-	VPANDQ.BCST  (SI)(R12*8), Z1, Z2
-	VPBROADCASTQ (DI)(R12*8), Z3
-	LEAQ         (R11)(CX*1), R11
-	MOVQ         R11, R12
-	ANDQ         $+7, R12
-	VPANDQ.BCST  (SI)(R12*8), Z1, Z4
-	VPBROADCASTQ (DI)(R12*8), Z5
-	LEAQ         (R11)(CX*1), R11
-	MOVQ         R11, R12
-	ANDQ         $+7, R12
-	VPANDQ.BCST  (SI)(R12*8), Z1, Z6
-	VPBROADCASTQ (DI)(R12*8), Z7
-	LEAQ         (R11)(CX*1), R11
-	MOVQ         R11, R12
-	ANDQ         $+7, R12
-	VPANDQ.BCST  (SI)(R12*8), Z1, Z8
-	VPBROADCASTQ (DI)(R12*8), Z9
-	LEAQ         (R11)(CX*1), R11
-	MOVQ         R11, R12
-	ANDQ         $+7, R12
-	VPANDQ.BCST  (SI)(R12*8), Z1, Z10
-	VPBROADCASTQ (DI)(R12*8), Z11
-	LEAQ         (R11)(CX*1), R11
-	MOVQ         R11, R12
-	ANDQ         $+7, R12
-	VPANDQ.BCST  (SI)(R12*8), Z1, Z12
-	VPBROADCASTQ (DI)(R12*8), Z13
-	LEAQ         (R11)(CX*1), R11
-	MOVQ         R11, R12
-	ANDQ         $+7, R12
-	VPANDQ.BCST  (SI)(R12*8), Z1, Z14
-	VPBROADCASTQ (DI)(R12*8), Z15
-	LEAQ         (R11)(CX*1), R11
-	MOVQ         R11, R12
-	ANDQ         $+7, R12
-	VPANDQ.BCST  (SI)(R12*8), Z1, Z1
-	VPBROADCASTQ (DI)(R12*8), Z16
-	LEAQ         (R11)(CX*1), SI
-	CMPQ         R9, $+1024
+	MOVQ         dst_base+0(FP), SI
+	MOVQ         dst_len+8(FP), DI
+	MOVQ         $+0, R8
+	MOVQ         $+0, R9
+	MOVQ         R9, R10
+	ANDQ         $+7, R10
+	IMULQ        $+8, R10
+	VPBROADCASTQ R10, Z3
+	VPSLLVQ      Z3, Z2, Z3
+	VPANDQ       Z1, Z3, Z3
+	MOVQ         $+64, R11
+	SUBQ         R10, R11
+	VPBROADCASTQ R11, Z4
+	VPSRLVQ      Z4, Z2, Z4
+	VPANDQ       Z1, Z4, Z4
+	LEAQ         (R9)(CX*1), R9
+	MOVQ         R9, R10
+	ANDQ         $+7, R10
+	IMULQ        $+8, R10
+	VPBROADCASTQ R10, Z5
+	VPSLLVQ      Z5, Z2, Z5
+	VPANDQ       Z1, Z5, Z5
+	MOVQ         $+64, R11
+	SUBQ         R10, R11
+	VPBROADCASTQ R11, Z6
+	VPSRLVQ      Z6, Z2, Z6
+	VPANDQ       Z1, Z6, Z6
+	LEAQ         (R9)(CX*1), R9
+	MOVQ         R9, R10
+	ANDQ         $+7, R10
+	IMULQ        $+8, R10
+	VPBROADCASTQ R10, Z7
+	VPSLLVQ      Z7, Z2, Z7
+	VPANDQ       Z1, Z7, Z7
+	MOVQ         $+64, R11
+	SUBQ         R10, R11
+	VPBROADCASTQ R11, Z8
+	VPSRLVQ      Z8, Z2, Z8
+	VPANDQ       Z1, Z8, Z8
+	LEAQ         (R9)(CX*1), R9
+	MOVQ         R9, R10
+	ANDQ         $+7, R10
+	IMULQ        $+8, R10
+	VPBROADCASTQ R10, Z9
+	VPSLLVQ      Z9, Z2, Z9
+	VPANDQ       Z1, Z9, Z9
+	MOVQ         $+64, R11
+	SUBQ         R10, R11
+	VPBROADCASTQ R11, Z10
+	VPSRLVQ      Z10, Z2, Z10
+	VPANDQ       Z1, Z10, Z10
+	LEAQ         (R9)(CX*1), R9
+	MOVQ         R9, R10
+	ANDQ         $+7, R10
+	IMULQ        $+8, R10
+	VPBROADCASTQ R10, Z11
+	VPSLLVQ      Z11, Z2, Z11
+	VPANDQ       Z1, Z11, Z11
+	MOVQ         $+64, R11
+	SUBQ         R10, R11
+	VPBROADCASTQ R11, Z12
+	VPSRLVQ      Z12, Z2, Z12
+	VPANDQ       Z1, Z12, Z12
+	LEAQ         (R9)(CX*1), R9
+	MOVQ         R9, R10
+	ANDQ         $+7, R10
+	IMULQ        $+8, R10
+	VPBROADCASTQ R10, Z13
+	VPSLLVQ      Z13, Z2, Z13
+	VPANDQ       Z1, Z13, Z13
+	MOVQ         $+64, R11
+	SUBQ         R10, R11
+	VPBROADCASTQ R11, Z14
+	VPSRLVQ      Z14, Z2, Z14
+	VPANDQ       Z1, Z14, Z14
+	LEAQ         (R9)(CX*1), R9
+	MOVQ         R9, R10
+	ANDQ         $+7, R10
+	IMULQ        $+8, R10
+	VPBROADCASTQ R10, Z15
+	VPSLLVQ      Z15, Z2, Z15
+	VPANDQ       Z1, Z15, Z15
+	MOVQ         $+64, R11
+	SUBQ         R10, R11
+	VPBROADCASTQ R11, Z16
+	VPSRLVQ      Z16, Z2, Z16
+	VPANDQ       Z1, Z16, Z16
+	LEAQ         (R9)(CX*1), R9
+	MOVQ         R9, R10
+	ANDQ         $+7, R10
+	IMULQ        $+8, R10
+	VPBROADCASTQ R10, Z17
+	VPSLLVQ      Z17, Z2, Z17
+	VPANDQ       Z1, Z17, Z17
+	MOVQ         $+64, R11
+	SUBQ         R10, R11
+	VPBROADCASTQ R11, Z18
+	VPSRLVQ      Z18, Z2, Z2
+	VPANDQ       Z1, Z2, Z1
+	LEAQ         (R9)(CX*1), R9
+	CMPQ         DI, $+1024
 	JLT          end2
 
 loop1:
-	ANDNQ          R10, BX, SI
-	ADDQ           SI, SI
-	ADDQ           CX, R10
-	ANDNQ          R10, BX, DI
-	ADDQ           DI, DI
-	VMOVDQU64      (AX)(SI*8), Z17
-	VMOVDQU64      (AX)(DI*8), Z18
-	VPTERNLOGQ     $0xe4, Z3, Z18, Z17
-	VGF2P8AFFINEQB $0x00, Z2, Z17, Z17
-	VPADDB         Z0, Z17, Z17
-	VMOVDQU64      Z17, (R8)
-	VMOVDQU64      64(AX)(SI*8), Z17
-	VMOVDQU64      64(AX)(DI*8), Z19
-	VPTERNLOGQ     $0xe4, Z3, Z19, Z17
-	VGF2P8AFFINEQB $0x00, Z2, Z17, Z17
-	VPADDB         Z0, Z17, Z17
-	VMOVDQU64      Z17, 64(R8)
-	ADDQ           CX, R10
-	ANDNQ          R10, BX, SI
-	ADDQ           SI, SI
-	VMOVDQU64      (AX)(SI*8), Z17
-	VPTERNLOGQ     $0xe4, Z5, Z17, Z18
-	VGF2P8AFFINEQB $0x00, Z4, Z18, Z18
+	ANDNQ          R8, BX, R9
+	ADDQ           R9, R9
+	ADDQ           CX, R8
+	ANDNQ          R8, BX, R10
+	ADDQ           R10, R10
+	VMOVDQU64      (AX)(R9*8), Z2
+	VMOVDQU64      (AX)(R10*8), Z18
+	VGF2P8AFFINEQB $0x00, Z3, Z2, Z2
+	VGF2P8AFFINEQB $0x00, Z4, Z18, Z19
+	VPORQ          Z19, Z2, Z2
+	VPADDB         Z0, Z2, Z2
+	VMOVDQU64      Z2, (SI)
+	VMOVDQU64      64(AX)(R9*8), Z2
+	VMOVDQU64      64(AX)(R10*8), Z19
+	VGF2P8AFFINEQB $0x00, Z3, Z2, Z2
+	VGF2P8AFFINEQB $0x00, Z4, Z19, Z20
+	VPORQ          Z20, Z2, Z2
+	VPADDB         Z0, Z2, Z2
+	VMOVDQU64      Z2, 64(SI)
+	ADDQ           CX, R8
+	ANDNQ          R8, BX, R9
+	ADDQ           R9, R9
+	VMOVDQU64      (AX)(R9*8), Z2
+	VGF2P8AFFINEQB $0x00, Z5, Z18, Z18
+	VGF2P8AFFINEQB $0x00, Z6, Z2, Z20
+	VPORQ          Z20, Z18, Z18
 	VPADDB         Z0, Z18, Z18
-	VMOVDQU64      Z18, 128(R8)
-	VMOVDQU64      64(AX)(SI*8), Z18
-	VPTERNLOGQ     $0xe4, Z5, Z18, Z19
-	VGF2P8AFFINEQB $0x00, Z4, Z19, Z19
+	VMOVDQU64      Z18, 128(SI)
+	VMOVDQU64      64(AX)(R9*8), Z18
+	VGF2P8AFFINEQB $0x00, Z5, Z19, Z19
+	VGF2P8AFFINEQB $0x00, Z6, Z18, Z20
+	VPORQ          Z20, Z19, Z19
 	VPADDB         Z0, Z19, Z19
-	VMOVDQU64      Z19, 192(R8)
-	ADDQ           CX, R10
-	ANDNQ          R10, BX, SI
-	ADDQ           SI, SI
-	VMOVDQU64      (AX)(SI*8), Z19
-	VPTERNLOGQ     $0xe4, Z7, Z19, Z17
-	VGF2P8AFFINEQB $0x00, Z6, Z17, Z17
-	VPADDB         Z0, Z17, Z17
-	VMOVDQU64      Z17, 256(R8)
-	VMOVDQU64      64(AX)(SI*8), Z17
-	VPTERNLOGQ     $0xe4, Z7, Z17, Z18
-	VGF2P8AFFINEQB $0x00, Z6, Z18, Z18
+	VMOVDQU64      Z19, 192(SI)
+	ADDQ           CX, R8
+	ANDNQ          R8, BX, R9
+	ADDQ           R9, R9
+	VMOVDQU64      (AX)(R9*8), Z19
+	VGF2P8AFFINEQB $0x00, Z7, Z2, Z2
+	VGF2P8AFFINEQB $0x00, Z8, Z19, Z20
+	VPORQ          Z20, Z2, Z2
+	VPADDB         Z0, Z2, Z2
+	VMOVDQU64      Z2, 256(SI)
+	VMOVDQU64      64(AX)(R9*8), Z2
+	VGF2P8AFFINEQB $0x00, Z7, Z18, Z18
+	VGF2P8AFFINEQB $0x00, Z8, Z2, Z20
+	VPORQ          Z20, Z18, Z18
 	VPADDB         Z0, Z18, Z18
-	VMOVDQU64      Z18, 320(R8)
-	ADDQ           CX, R10
-	ANDNQ          R10, BX, SI
-	ADDQ           SI, SI
-	VMOVDQU64      (AX)(SI*8), Z18
-	VPTERNLOGQ     $0xe4, Z9, Z18, Z19
-	VGF2P8AFFINEQB $0x00, Z8, Z19, Z19
+	VMOVDQU64      Z18, 320(SI)
+	ADDQ           CX, R8
+	ANDNQ          R8, BX, R9
+	ADDQ           R9, R9
+	VMOVDQU64      (AX)(R9*8), Z18
+	VGF2P8AFFINEQB $0x00, Z9, Z19, Z19
+	VGF2P8AFFINEQB $0x00, Z10, Z18, Z20
+	VPORQ          Z20, Z19, Z19
 	VPADDB         Z0, Z19, Z19
-	VMOVDQU64      Z19, 384(R8)
-	VMOVDQU64      64(AX)(SI*8), Z19
-	VPTERNLOGQ     $0xe4, Z9, Z19, Z17
-	VGF2P8AFFINEQB $0x00, Z8, Z17, Z17
-	VPADDB         Z0, Z17, Z17
-	VMOVDQU64      Z17, 448(R8)
-	ADDQ           CX, R10
-	ANDNQ          R10, BX, SI
-	ADDQ           SI, SI
-	VMOVDQU64      (AX)(SI*8), Z17
-	VPTERNLOGQ     $0xe4, Z11, Z17, Z18
-	VGF2P8AFFINEQB $0x00, Z10, Z18, Z18
+	VMOVDQU64      Z19, 384(SI)
+	VMOVDQU64      64(AX)(R9*8), Z19
+	VGF2P8AFFINEQB $0x00, Z9, Z2, Z2
+	VGF2P8AFFINEQB $0x00, Z10, Z19, Z20
+	VPORQ          Z20, Z2, Z2
+	VPADDB         Z0, Z2, Z2
+	VMOVDQU64      Z2, 448(SI)
+	ADDQ           CX, R8
+	ANDNQ          R8, BX, R9
+	ADDQ           R9, R9
+	VMOVDQU64      (AX)(R9*8), Z2
+	VGF2P8AFFINEQB $0x00, Z11, Z18, Z18
+	VGF2P8AFFINEQB $0x00, Z12, Z2, Z20
+	VPORQ          Z20, Z18, Z18
 	VPADDB         Z0, Z18, Z18
-	VMOVDQU64      Z18, 512(R8)
-	VMOVDQU64      64(AX)(SI*8), Z18
-	VPTERNLOGQ     $0xe4, Z11, Z18, Z19
-	VGF2P8AFFINEQB $0x00, Z10, Z19, Z19
+	VMOVDQU64      Z18, 512(SI)
+	VMOVDQU64      64(AX)(R9*8), Z18
+	VGF2P8AFFINEQB $0x00, Z11, Z19, Z19
+	VGF2P8AFFINEQB $0x00, Z12, Z18, Z20
+	VPORQ          Z20, Z19, Z19
 	VPADDB         Z0, Z19, Z19
-	VMOVDQU64      Z19, 576(R8)
-	ADDQ           CX, R10
-	ANDNQ          R10, BX, SI
-	ADDQ           SI, SI
-	VMOVDQU64      (AX)(SI*8), Z19
-	VPTERNLOGQ     $0xe4, Z13, Z19, Z17
-	VGF2P8AFFINEQB $0x00, Z12, Z17, Z17
-	VPADDB         Z0, Z17, Z17
-	VMOVDQU64      Z17, 640(R8)
-	VMOVDQU64      64(AX)(SI*8), Z17
-	VPTERNLOGQ     $0xe4, Z13, Z17, Z18
-	VGF2P8AFFINEQB $0x00, Z12, Z18, Z18
+	VMOVDQU64      Z19, 576(SI)
+	ADDQ           CX, R8
+	ANDNQ          R8, BX, R9
+	ADDQ           R9, R9
+	VMOVDQU64      (AX)(R9*8), Z19
+	VGF2P8AFFINEQB $0x00, Z13, Z2, Z2
+	VGF2P8AFFINEQB $0x00, Z14, Z19, Z20
+	VPORQ          Z20, Z2, Z2
+	VPADDB         Z0, Z2, Z2
+	VMOVDQU64      Z2, 640(SI)
+	VMOVDQU64      64(AX)(R9*8), Z2
+	VGF2P8AFFINEQB $0x00, Z13, Z18, Z18
+	VGF2P8AFFINEQB $0x00, Z14, Z2, Z20
+	VPORQ          Z20, Z18, Z18
 	VPADDB         Z0, Z18, Z18
-	VMOVDQU64      Z18, 704(R8)
-	ADDQ           CX, R10
-	ANDNQ          R10, BX, SI
-	ADDQ           SI, SI
-	VMOVDQU64      (AX)(SI*8), Z18
-	VPTERNLOGQ     $0xe4, Z15, Z18, Z19
-	VGF2P8AFFINEQB $0x00, Z14, Z19, Z19
+	VMOVDQU64      Z18, 704(SI)
+	ADDQ           CX, R8
+	ANDNQ          R8, BX, R9
+	ADDQ           R9, R9
+	VMOVDQU64      (AX)(R9*8), Z18
+	VGF2P8AFFINEQB $0x00, Z15, Z19, Z19
+	VGF2P8AFFINEQB $0x00, Z16, Z18, Z20
+	VPORQ          Z20, Z19, Z19
 	VPADDB         Z0, Z19, Z19
-	VMOVDQU64      Z19, 768(R8)
-	VMOVDQU64      64(AX)(SI*8), Z19
-	VPTERNLOGQ     $0xe4, Z15, Z19, Z17
-	VGF2P8AFFINEQB $0x00, Z14, Z17, Z17
-	VPADDB         Z0, Z17, Z17
-	VMOVDQU64      Z17, 832(R8)
-	LEAQ           (R10)(DX*1), SI
-	ANDNQ          SI, BX, SI
-	ADDQ           SI, SI
-	ADDQ           CX, R10
-	VMOVDQU64      (AX)(SI*8), Z17
-	VPTERNLOGQ     $0xe4, Z16, Z17, Z18
-	VGF2P8AFFINEQB $0x00, Z1, Z18, Z17
-	VPADDB         Z0, Z17, Z17
-	VMOVDQU64      Z17, 896(R8)
-	VMOVDQU64      64(AX)(SI*8), Z17
-	VPTERNLOGQ     $0xe4, Z16, Z17, Z19
-	VGF2P8AFFINEQB $0x00, Z1, Z19, Z17
-	VPADDB         Z0, Z17, Z17
-	VMOVDQU64      Z17, 960(R8)
-	ADDQ           $+1024, R8
-	ADDQ           $-1024, R9
-	CMPQ           R9, $+1024
+	VMOVDQU64      Z19, 768(SI)
+	VMOVDQU64      64(AX)(R9*8), Z19
+	VGF2P8AFFINEQB $0x00, Z15, Z2, Z2
+	VGF2P8AFFINEQB $0x00, Z16, Z19, Z20
+	VPORQ          Z20, Z2, Z2
+	VPADDB         Z0, Z2, Z2
+	VMOVDQU64      Z2, 832(SI)
+	LEAQ           (R8)(DX*1), R9
+	ANDNQ          R9, BX, R9
+	ADDQ           R9, R9
+	ADDQ           CX, R8
+	VMOVDQU64      (AX)(R9*8), Z2
+	VGF2P8AFFINEQB $0x00, Z17, Z18, Z18
+	VGF2P8AFFINEQB $0x00, Z1, Z2, Z2
+	VPORQ          Z2, Z18, Z2
+	VPADDB         Z0, Z2, Z2
+	VMOVDQU64      Z2, 896(SI)
+	VMOVDQU64      64(AX)(R9*8), Z2
+	VGF2P8AFFINEQB $0x00, Z17, Z19, Z18
+	VGF2P8AFFINEQB $0x00, Z1, Z2, Z2
+	VPORQ          Z2, Z18, Z2
+	VPADDB         Z0, Z2, Z2
+	VMOVDQU64      Z2, 960(SI)
+	ADDQ           $+1024, SI
+	ADDQ           $-1024, DI
+	CMPQ           DI, $+1024
 	JGE            loop1
 
 end2:
 	VZEROUPPER
 	RET
 
-DATA byteRotations64<>+0(SB)/8, $0x0102040810204080
-DATA byteRotations64<>+8(SB)/8, $0x0204081020408001
-DATA byteRotations64<>+16(SB)/8, $0x0408102040800102
-DATA byteRotations64<>+24(SB)/8, $0x0810204080010204
-DATA byteRotations64<>+32(SB)/8, $0x1020408001020408
-DATA byteRotations64<>+40(SB)/8, $0x2040800102040810
-DATA byteRotations64<>+48(SB)/8, $0x4080010204081020
-DATA byteRotations64<>+56(SB)/8, $0x8001020408102040
-GLOBL byteRotations64<>(SB), RODATA|NOPTR, $64
-
-DATA byteHighBits64<>+0(SB)/8, $0xffffffffffffffff
-DATA byteHighBits64<>+8(SB)/8, $0xfefefefefefefefe
-DATA byteHighBits64<>+16(SB)/8, $0xfcfcfcfcfcfcfcfc
-DATA byteHighBits64<>+24(SB)/8, $0xf8f8f8f8f8f8f8f8
-DATA byteHighBits64<>+32(SB)/8, $0xf0f0f0f0f0f0f0f0
-DATA byteHighBits64<>+40(SB)/8, $0xe0e0e0e0e0e0e0e0
-DATA byteHighBits64<>+48(SB)/8, $0xc0c0c0c0c0c0c0c0
-DATA byteHighBits64<>+56(SB)/8, $0x8080808080808080
-GLOBL byteHighBits64<>(SB), RODATA|NOPTR, $64
+DATA identityBits64<>+0(SB)/8, $0x0102040810204080
+DATA identityBits64<>+8(SB)/8, $0x0102040810204080
+DATA identityBits64<>+16(SB)/8, $0x0102040810204080
+DATA identityBits64<>+24(SB)/8, $0x0102040810204080
+DATA identityBits64<>+32(SB)/8, $0x0102040810204080
+DATA identityBits64<>+40(SB)/8, $0x0102040810204080
+DATA identityBits64<>+48(SB)/8, $0x0102040810204080
+DATA identityBits64<>+56(SB)/8, $0x0102040810204080
+GLOBL identityBits64<>(SB), RODATA|NOPTR, $64
 
 // func unpackLanes16AVX512(dst []uint16, src []byte, width int, reach int, mask uint16, base uint16)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VBMI2, BMI
@@ -931,52 +991,59 @@ TEXT ·unpackLanesDelta8AVX512(SB), NOSPLIT, $0-120
 	VMOVQ        BX, X1
 	VPBROADCASTB X1, Z1
 	MOVQ         $+7, BX
-	LEAQ         byteRotations64<>+0(SB), SI
-	LEAQ         byteHighBits64<>+0(SB), DI
-	VPBROADCASTQ (SI), Z2
+	VMOVDQU64    identityBits64<>+0(SB), Z2
 	VPTESTMB     Z2, Z1, K1
 	VPMOVM2B     K1, Z1
-	MOVQ         dst_base+0(FP), R8
-	MOVQ         rows_base+96(FP), R9
-	MOVQ         rows_len+104(FP), R10
-	MOVQ         $+128, R11
-	MOVQ         sums_base+72(FP), R12
-	VMOVDQU64    (R12), Z2
-	VMOVDQU64    64(R12), Z3
-	CMPQ         R10, $+1
+	MOVQ         dst_base+0(FP), SI
+	MOVQ         rows_base+96(FP), DI
+	MOVQ         rows_len+104(FP), R8
+	MOVQ         $+128, R9
+	MOVQ         sums_base+72(FP), R10
+	VMOVDQU64    (R10), Z3
+	VMOVDQU64    64(R10), Z4
+	CMPQ         R8, $+1
 	JLT          end2
 
 loop1:
-	MOVQ           (R9), R12
-	MOVQ           R12, R13
-	IMULQ          CX, R13
-	IMULQ          R11, R12
-	LEAQ           (R8)(R12*1), R12
-	ANDNQ          R13, BX, R14
-	ADDQ           R14, R14
-	LEAQ           (R13)(DX*1), R15
-	ANDNQ          R15, BX, R15
-	ADDQ           R15, R15
-	ANDQ           $+7, R13
-	VPANDQ.BCST    (SI)(R13*8), Z1, Z4
-	VPBROADCASTQ   (DI)(R13*8), Z5
-	VMOVDQU64      (AX)(R14*8), Z6
-	VMOVDQU64      (AX)(R15*8), Z7
-	VPTERNLOGQ     $0xe4, Z5, Z7, Z6
-	VGF2P8AFFINEQB $0x00, Z4, Z6, Z6
-	VPADDB         Z0, Z6, Z6
-	VPADDB         Z6, Z2, Z2
-	VMOVDQU64      Z2, (R12)
-	VMOVDQU64      64(AX)(R14*8), Z6
-	VMOVDQU64      64(AX)(R15*8), Z7
-	VPTERNLOGQ     $0xe4, Z5, Z7, Z6
-	VGF2P8AFFINEQB $0x00, Z4, Z6, Z4
-	VPADDB         Z0, Z4, Z4
-	VPADDB         Z4, Z3, Z3
-	VMOVDQU64      Z3, 64(R12)
-	ADDQ           $+8, R9
-	ADDQ           $-1, R10
-	CMPQ           R10, $+1
+	MOVQ           (DI), R10
+	MOVQ           R10, R11
+	IMULQ          CX, R11
+	IMULQ          R9, R10
+	LEAQ           (SI)(R10*1), R10
+	ANDNQ          R11, BX, R12
+	ADDQ           R12, R12
+	LEAQ           (R11)(DX*1), R13
+	ANDNQ          R13, BX, R13
+	ADDQ           R13, R13
+	ANDQ           $+7, R11
+	IMULQ          $+8, R11
+	VPBROADCASTQ   R11, Z5
+	VPSLLVQ        Z5, Z2, Z5
+	VPANDQ         Z1, Z5, Z5
+	MOVQ           $+64, R14
+	SUBQ           R11, R14
+	VPBROADCASTQ   R14, Z6
+	VPSRLVQ        Z6, Z2, Z6
+	VPANDQ         Z1, Z6, Z6
+	VMOVDQU64      (AX)(R12*8), Z7
+	VMOVDQU64      (AX)(R13*8), Z8
+	VGF2P8AFFINEQB $0x00, Z5, Z7, Z7
+	VGF2P8AFFINEQB $0x00, Z6, Z8, Z8
+	VPORQ          Z8, Z7, Z7
+	VPADDB         Z0, Z7, Z7
+	VPADDB         Z7, Z3, Z3
+	VMOVDQU64      Z3, (R10)
+	VMOVDQU64      64(AX)(R12*8), Z7
+	VMOVDQU64      64(AX)(R13*8), Z8
+	VGF2P8AFFINEQB $0x00, Z5, Z7, Z5
+	VGF2P8AFFINEQB $0x00, Z6, Z8, Z6
+	VPORQ          Z6, Z5, Z5
+	VPADDB         Z0, Z5, Z5
+	VPADDB         Z5, Z4, Z4
+	VMOVDQU64      Z4, 64(R10)
+	ADDQ           $+8, DI
+	ADDQ           $-1, R8
+	CMPQ           R8, $+1
 	JGE            loop1
 
 end2:

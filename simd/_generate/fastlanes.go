@@ -127,13 +127,6 @@ func (m *x86) wordsOf(src scalar) func(bit scalar) memory {
 	}
 }
 
-// bitInLane returns the bit's position in its lane.
-func (m *x86) bitInLane(bit scalar) scalar {
-	s := m.copyOf(bit)
-	m.ANDQ(x86Operand(m.bits-1), s)
-	return s
-}
-
 func (m *x86) funnels(mask vector) func(bit scalar) funnel {
 	switch {
 	case m.level == avx2:
@@ -156,32 +149,29 @@ func (m *x86) funnels(mask vector) func(bit scalar) funnel {
 	}
 }
 
-// byteFunnels does without a shift of bytes, which x86 lacks. It takes the high
-// bits of one word and the low bits of the other, and then rotates and masks
+// byteFunnels does without a shift of bytes, which x86 lacks. It shifts and masks
 // them in one step, as a product with a matrix of bits (GFNI). Byte 7-i of the
-// matrix has the bit that goes to bit i.
+// matrix has the bit that goes to bit i. Blending the two words first would save
+// an instruction, but VPTERNLOG among these stores is a sixth slower on Zen 5.
 func (m *x86) byteFunnels(mask vector) func(bit scalar) funnel {
-	rotations, highBits, wanted := m.GP64(), m.GP64(), m.K()
-	m.LEAQ(m.table("byteRotations", func(i int) int { return 1 << ((7 - i%8 + i/8) % 8) }), rotations)
-	m.LEAQ(m.table("byteHighBits", func(i int) int { return 0xff << (i / 8) }), highBits)
-	m.VPTESTMB(m.apply(m.VPBROADCASTQ, at(rotations, 0)), mask, wanted)
-	kept := m.newVector()
+	identity := m.LoadTable(m.table("identityBits", func(i int) int { return 0x80 >> (i % 8) }))
+	wanted, kept := m.K(), m.newVector()
+	m.VPTESTMB(identity, mask, wanted)
 	m.VPMOVM2B(wanted, kept)
 
 	return func(bit scalar) funnel {
-		skip := m.bitInLane(bit)
-		matrix := m.apply(m.VPANDQ_BCST, memory{Base: rotations, Index: skip, Scale: 8}, kept)
-		ofFirst := m.apply(m.VPBROADCASTQ, memory{Base: highBits, Index: skip, Scale: 8})
-		return func(first, last vector) vector {
-			const blend = 0xe4 // ofFirst ? first : last
-			m.VPTERNLOGQ(operand.U8(blend), ofFirst, last, first)
-			return m.apply(m.VGF2P8AFFINEQB, operand.U8(0), matrix, first)
+		skip := m.Times(m.Mask(bit, 7), 8)
+		matrix := func(shift instruction, n scalar) vector {
+			return m.And(m.apply(shift, m.apply(m.VPBROADCASTQ, n), identity), kept)
 		}
+		right, left := matrix(m.VPSLLVQ, skip), matrix(m.VPSRLVQ, m.Minus(m.Int(64), skip))
+		product := func(matrix, v vector) vector { return m.apply(m.VGF2P8AFFINEQB, operand.U8(0), matrix, v) }
+		return func(first, last vector) vector { return m.Or(product(right, first), product(left, last)) }
 	}
 }
 
 func (m *x86) funnelOfTwoShifts(bit scalar, mask vector) funnel {
-	skip, right, left := m.bitInLane(bit), m.XMM(), m.XMM()
+	skip, right, left := m.Mask(bit, m.bits-1), m.XMM(), m.XMM()
 	m.VMOVQ(skip, right)
 	m.VMOVQ(m.Minus(m.Int(m.bits), skip), left)
 	join := m.Or
@@ -208,7 +198,7 @@ func (m *arm64) wordsOf(src scalar) func(bit scalar) memory {
 func (m *arm64) funnels(mask vector) func(bit scalar) funnel {
 	size := m.Broadcast(m.Int(m.bits))
 	return func(bit scalar) funnel {
-		skip := m.Broadcast(m.compute("AND $%d, R%d, R%d", m.bits-1, bit))
+		skip := m.Broadcast(m.Mask(bit, m.bits-1))
 		right, left := m.ShiftEach(skip, rightward), m.ShiftEach(m.Sub(size, skip), leftward)
 		return func(first, last vector) vector { return m.And(m.Or(right(first), left(last)), mask) }
 	}

@@ -35,6 +35,7 @@ type machine interface {
 	Copy(s scalar) scalar
 	Assign(dst, src scalar)
 	Halve(s scalar) scalar // unsigned
+	Mask(s scalar, by amount) scalar
 	Times(s scalar, by amount) scalar
 	Plus(a, b scalar) scalar
 	Minus(a, b scalar) scalar

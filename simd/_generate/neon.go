@@ -100,6 +100,10 @@ func (m *arm64) Copy(s scalar) scalar   { return m.compute("MOVD R%d, R%d", s) }
 func (m *arm64) Assign(dst, src scalar) { m.emit("MOVD R%d, R%d", src, dst) }
 func (m *arm64) Halve(s scalar) scalar  { return m.compute("LSR $1, R%d, R%d", s) }
 
+func (m *arm64) Mask(s scalar, by amount) scalar {
+	return m.compute("AND "+amountFormat(by)+", R%d, R%d", by, s)
+}
+
 func (m *arm64) Times(s scalar, by amount) scalar {
 	if _, ok := by.(scalar); !ok {
 		by = m.compute("MOVD $%v, R%d", by)

@@ -224,6 +224,12 @@ func (m *x86) Halve(s scalar) scalar {
 	return half
 }
 
+func (m *x86) Mask(s scalar, by amount) scalar {
+	kept := m.copyOf(s)
+	m.accumulate("ANDQ", kept, by)
+	return kept
+}
+
 func (m *x86) Times(s scalar, by amount) scalar {
 	product := m.copyOf(s)
 	m.accumulate("IMULQ", product, by)
