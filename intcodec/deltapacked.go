@@ -77,12 +77,8 @@ type DeltaDecoder[T ~int32 | ~int64] struct {
 // Reset starts on the stream at the start of src. The decoder keeps src.
 func (d *DeltaDecoder[T]) Reset(src []byte) error {
 	*d = DeltaDecoder[T]{}
-	var header [3]uint64
+	var header [4]uint64
 	src, err := DecodeVarints(header[:], src)
-	if err != nil {
-		return err
-	}
-	first, src, err := readVarint(src)
 	if err != nil {
 		return err
 	}
@@ -95,7 +91,7 @@ func (d *DeltaDecoder[T]) Reset(src []byte) error {
 		return corruptf("a delta stream of %d values", count)
 	}
 	d.miniblocks, d.miniblockLen = int(miniblocks), int(blockLen/miniblocks)
-	d.src, d.left, d.atFirst, d.last = src, int(count), count > 0, T(first)
+	d.src, d.left, d.atFirst, d.last = src, int(count), count > 0, T(fromStored(header[3], true))
 	return nil
 }
 
@@ -114,7 +110,7 @@ func (d *DeltaDecoder[T]) Read(dst []T) error {
 		d.left--
 	}
 	for len(dst) > 0 {
-		if len(d.widths) == 0 {
+		if len(d.widths) == 0 && len(dst) >= deltaBlockUnit {
 			if n, size := simd.DeltaBlocks(dst, d.src, d.miniblocks, d.miniblockLen, d.last); n > 0 {
 				d.src, d.left, d.last, dst = d.src[size:], d.left-n, dst[n-1], dst[n:]
 				continue
@@ -161,8 +157,8 @@ func (d *DeltaDecoder[T]) Rest() ([]byte, error) {
 	return ahead.src, nil
 }
 
-// open returns how many of the next limit values are in the current miniblock,
-// and its width, having checked that their bytes are there.
+// open returns how many of the next limit values are in the current miniblock and
+// those that follow it at the same width, having checked that their bytes are there.
 func (d *DeltaDecoder[T]) open(limit int) (n, width int, err error) {
 	if len(d.widths) == 0 {
 		least, src, err := readVarint(d.src)
@@ -174,16 +170,20 @@ func (d *DeltaDecoder[T]) open(limit int) (n, width int, err error) {
 		}
 		d.least, d.widths, d.src = T(least), src[:d.miniblocks], src[d.miniblocks:]
 	}
-	n, width = min(limit, d.miniblockLen-d.position), int(d.widths[0])
+	n, width = d.miniblockLen-d.position, int(d.widths[0])
+	for i := 1; n < limit && i < len(d.widths) && d.widths[i] == d.widths[0]; i++ {
+		n += d.miniblockLen
+	}
+	n = min(n, limit)
 	return n, width, checkPacked[T](d.src, d.position+n, width)
 }
 
 func (d *DeltaDecoder[T]) advance(n, width int) {
 	d.position += n
 	d.left -= n
-	if d.position == d.miniblockLen || d.left == 0 {
+	for d.position >= d.miniblockLen || d.position > 0 && d.left == 0 {
 		// Some writers leave out the padding of the last miniblock.
 		d.src = d.src[min(len(d.src), PackedLen(d.miniblockLen, width)):]
-		d.widths, d.position = d.widths[1:], 0
+		d.widths, d.position = d.widths[1:], max(d.position-d.miniblockLen, 0)
 	}
 }

@@ -96,6 +96,8 @@ func (d *HybridDecoder) Reset(src []byte, width int) error {
 func (d *HybridDecoder) Read(dst []uint32) error {
 	for len(dst) > 0 {
 		if d.left == 0 {
+			n, size := simd.HybridRuns(dst, d.src, d.width)
+			dst, d.src = dst[n:], d.src[size:]
 			if err := d.nextRun(); err != nil {
 				return err
 			}

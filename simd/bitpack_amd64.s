@@ -6,7 +6,7 @@
 #include "textflag.h"
 
 // func unpack32AVX512(dst []uint32, src []byte, l *byte, base uint32) (done int)
-// Requires: AVX, AVX512BW, AVX512F, AVX512VBMI, BMI2
+// Requires: AVX, AVX512BW, AVX512F, AVX512VBMI, AVX512VBMI2, BMI2
 TEXT ·unpack32AVX512(SB), NOSPLIT, $0-72
 	MOVQ         src_base+24(FP), AX
 	MOVQ         l+48(FP), CX
@@ -19,6 +19,7 @@ TEXT ·unpack32AVX512(SB), NOSPLIT, $0-72
 	VMOVDQU64    layout_mask+0(CX), Z1
 	VMOVDQU64    layout_low+0(CX), Z2
 	VMOVDQU64    layout_below+0(CX), Z3
+	VMOVDQU64    layout_high+0(CX), Z4
 	MOVQ         layout_span+0(CX), DI
 	CMPQ         DI, $+5
 	JGE          wide1
@@ -131,53 +132,37 @@ wide1:
 	JLT  end9
 
 loop8:
-	VMOVDQU64 (AX), Z4
-	VPERMB    Z4, Z2, Z5
-	VPSRLVD   Z3, Z5, Z5
-	VMOVDQU64 layout_high+0(CX), Z6
-	VPERMB    Z4, Z6, Z4
-	VMOVDQU64 layout_above+0(CX), Z6
-	VPSLLVD   Z6, Z4, Z4
-	VPORQ     Z4, Z5, Z4
-	VPANDQ    Z1, Z4, Z4
-	VPADDD    Z0, Z4, Z4
-	VMOVDQU64 Z4, (BX)
+	VMOVDQU64 (AX), Z5
+	VPERMB    Z5, Z2, Z6
+	VPERMB    Z5, Z4, Z5
+	VPSHRDVD  Z3, Z5, Z6
+	VPANDQ    Z1, Z6, Z5
+	VPADDD    Z0, Z5, Z5
+	VMOVDQU64 Z5, (BX)
 	ADDQ      DX, AX
-	VMOVDQU64 (AX), Z4
-	VPERMB    Z4, Z2, Z5
-	VPSRLVD   Z3, Z5, Z5
-	VMOVDQU64 layout_high+0(CX), Z6
-	VPERMB    Z4, Z6, Z4
-	VMOVDQU64 layout_above+0(CX), Z6
-	VPSLLVD   Z6, Z4, Z4
-	VPORQ     Z4, Z5, Z4
-	VPANDQ    Z1, Z4, Z4
-	VPADDD    Z0, Z4, Z4
-	VMOVDQU64 Z4, 64(BX)
+	VMOVDQU64 (AX), Z5
+	VPERMB    Z5, Z2, Z6
+	VPERMB    Z5, Z4, Z5
+	VPSHRDVD  Z3, Z5, Z6
+	VPANDQ    Z1, Z6, Z5
+	VPADDD    Z0, Z5, Z5
+	VMOVDQU64 Z5, 64(BX)
 	ADDQ      DX, AX
-	VMOVDQU64 (AX), Z4
-	VPERMB    Z4, Z2, Z5
-	VPSRLVD   Z3, Z5, Z5
-	VMOVDQU64 layout_high+0(CX), Z6
-	VPERMB    Z4, Z6, Z4
-	VMOVDQU64 layout_above+0(CX), Z6
-	VPSLLVD   Z6, Z4, Z4
-	VPORQ     Z4, Z5, Z4
-	VPANDQ    Z1, Z4, Z4
-	VPADDD    Z0, Z4, Z4
-	VMOVDQU64 Z4, 128(BX)
+	VMOVDQU64 (AX), Z5
+	VPERMB    Z5, Z2, Z6
+	VPERMB    Z5, Z4, Z5
+	VPSHRDVD  Z3, Z5, Z6
+	VPANDQ    Z1, Z6, Z5
+	VPADDD    Z0, Z5, Z5
+	VMOVDQU64 Z5, 128(BX)
 	ADDQ      DX, AX
-	VMOVDQU64 (AX), Z4
-	VPERMB    Z4, Z2, Z5
-	VPSRLVD   Z3, Z5, Z5
-	VMOVDQU64 layout_high+0(CX), Z6
-	VPERMB    Z4, Z6, Z4
-	VMOVDQU64 layout_above+0(CX), Z6
-	VPSLLVD   Z6, Z4, Z4
-	VPORQ     Z4, Z5, Z4
-	VPANDQ    Z1, Z4, Z4
-	VPADDD    Z0, Z4, Z4
-	VMOVDQU64 Z4, 192(BX)
+	VMOVDQU64 (AX), Z5
+	VPERMB    Z5, Z2, Z6
+	VPERMB    Z5, Z4, Z5
+	VPSHRDVD  Z3, Z5, Z6
+	VPANDQ    Z1, Z6, Z5
+	VPADDD    Z0, Z5, Z5
+	VMOVDQU64 Z5, 192(BX)
 	ADDQ      DX, AX
 	ADDQ      $+256, BX
 	ADDQ      $-64, SI
@@ -194,17 +179,13 @@ end9:
 	JLT   end11
 
 loop10:
-	VMOVDQU8.Z (AX), K1, Z4
-	VPERMB     Z4, Z2, Z5
-	VPSRLVD    Z3, Z5, Z5
-	VMOVDQU64  layout_high+0(CX), Z6
-	VPERMB     Z4, Z6, Z4
-	VMOVDQU64  layout_above+0(CX), Z6
-	VPSLLVD    Z6, Z4, Z4
-	VPORQ      Z4, Z5, Z4
-	VPANDQ     Z1, Z4, Z4
-	VPADDD     Z0, Z4, Z4
-	VMOVDQU64  Z4, (BX)
+	VMOVDQU8.Z (AX), K1, Z5
+	VPERMB     Z5, Z2, Z6
+	VPERMB     Z5, Z4, Z5
+	VPSHRDVD   Z3, Z5, Z6
+	VPANDQ     Z1, Z6, Z5
+	VPADDD     Z0, Z5, Z5
+	VMOVDQU64  Z5, (BX)
 	ADDQ       DX, AX
 	ADDQ       $+64, BX
 	ADDQ       $-16, SI
@@ -217,21 +198,17 @@ end11:
 	MOVQ       $-1, DI
 	BZHIQ      SI, DI, DI
 	KMOVQ      DI, K1
-	MOVQ       layout_width+0(CX), DI
-	IMULQ      SI, DI
-	ADDQ       $+7, DI
-	SHRQ       $0x03, DI
+	MOVQ       layout_width+0(CX), CX
+	IMULQ      SI, CX
+	ADDQ       $+7, CX
+	SHRQ       $0x03, CX
 	MOVQ       $-1, SI
-	BZHIQ      DI, SI, SI
+	BZHIQ      CX, SI, SI
 	KMOVQ      SI, K2
-	VMOVDQU8.Z (AX), K2, Z4
-	VPERMB     Z4, Z2, Z2
-	VPSRLVD    Z3, Z2, Z2
-	VMOVDQU64  layout_high+0(CX), Z3
-	VPERMB     Z4, Z3, Z3
-	VMOVDQU64  layout_above+0(CX), Z4
-	VPSLLVD    Z4, Z3, Z3
-	VPORQ      Z3, Z2, Z2
+	VMOVDQU8.Z (AX), K2, Z5
+	VPERMB     Z5, Z2, Z2
+	VPERMB     Z5, Z4, Z4
+	VPSHRDVD   Z3, Z4, Z2
 	VPANDQ     Z1, Z2, Z1
 	VPADDD     Z0, Z1, Z0
 	VMOVDQU32  Z0, K1, (BX)
@@ -247,7 +224,7 @@ end2:
 	RET
 
 // func unpack64AVX512(dst []uint64, src []byte, l *byte, base uint64) (done int)
-// Requires: AVX, AVX512BW, AVX512F, AVX512VBMI, BMI2
+// Requires: AVX, AVX512BW, AVX512F, AVX512VBMI, AVX512VBMI2, BMI2
 TEXT ·unpack64AVX512(SB), NOSPLIT, $0-72
 	MOVQ         src_base+24(FP), AX
 	MOVQ         l+48(FP), CX
@@ -260,6 +237,7 @@ TEXT ·unpack64AVX512(SB), NOSPLIT, $0-72
 	VMOVDQU64    layout_mask+0(CX), Z1
 	VMOVDQU64    layout_low+0(CX), Z2
 	VMOVDQU64    layout_below+0(CX), Z3
+	VMOVDQU64    layout_high+0(CX), Z4
 	MOVQ         layout_span+0(CX), DI
 	CMPQ         DI, $+9
 	JGE          wide1
@@ -372,53 +350,37 @@ wide1:
 	JLT  end9
 
 loop8:
-	VMOVDQU64 (AX), Z4
-	VPERMB    Z4, Z2, Z5
-	VPSRLVQ   Z3, Z5, Z5
-	VMOVDQU64 layout_high+0(CX), Z6
-	VPERMB    Z4, Z6, Z4
-	VMOVDQU64 layout_above+0(CX), Z6
-	VPSLLVQ   Z6, Z4, Z4
-	VPORQ     Z4, Z5, Z4
-	VPANDQ    Z1, Z4, Z4
-	VPADDQ    Z0, Z4, Z4
-	VMOVDQU64 Z4, (BX)
+	VMOVDQU64 (AX), Z5
+	VPERMB    Z5, Z2, Z6
+	VPERMB    Z5, Z4, Z5
+	VPSHRDVQ  Z3, Z5, Z6
+	VPANDQ    Z1, Z6, Z5
+	VPADDQ    Z0, Z5, Z5
+	VMOVDQU64 Z5, (BX)
 	ADDQ      DX, AX
-	VMOVDQU64 (AX), Z4
-	VPERMB    Z4, Z2, Z5
-	VPSRLVQ   Z3, Z5, Z5
-	VMOVDQU64 layout_high+0(CX), Z6
-	VPERMB    Z4, Z6, Z4
-	VMOVDQU64 layout_above+0(CX), Z6
-	VPSLLVQ   Z6, Z4, Z4
-	VPORQ     Z4, Z5, Z4
-	VPANDQ    Z1, Z4, Z4
-	VPADDQ    Z0, Z4, Z4
-	VMOVDQU64 Z4, 64(BX)
+	VMOVDQU64 (AX), Z5
+	VPERMB    Z5, Z2, Z6
+	VPERMB    Z5, Z4, Z5
+	VPSHRDVQ  Z3, Z5, Z6
+	VPANDQ    Z1, Z6, Z5
+	VPADDQ    Z0, Z5, Z5
+	VMOVDQU64 Z5, 64(BX)
 	ADDQ      DX, AX
-	VMOVDQU64 (AX), Z4
-	VPERMB    Z4, Z2, Z5
-	VPSRLVQ   Z3, Z5, Z5
-	VMOVDQU64 layout_high+0(CX), Z6
-	VPERMB    Z4, Z6, Z4
-	VMOVDQU64 layout_above+0(CX), Z6
-	VPSLLVQ   Z6, Z4, Z4
-	VPORQ     Z4, Z5, Z4
-	VPANDQ    Z1, Z4, Z4
-	VPADDQ    Z0, Z4, Z4
-	VMOVDQU64 Z4, 128(BX)
+	VMOVDQU64 (AX), Z5
+	VPERMB    Z5, Z2, Z6
+	VPERMB    Z5, Z4, Z5
+	VPSHRDVQ  Z3, Z5, Z6
+	VPANDQ    Z1, Z6, Z5
+	VPADDQ    Z0, Z5, Z5
+	VMOVDQU64 Z5, 128(BX)
 	ADDQ      DX, AX
-	VMOVDQU64 (AX), Z4
-	VPERMB    Z4, Z2, Z5
-	VPSRLVQ   Z3, Z5, Z5
-	VMOVDQU64 layout_high+0(CX), Z6
-	VPERMB    Z4, Z6, Z4
-	VMOVDQU64 layout_above+0(CX), Z6
-	VPSLLVQ   Z6, Z4, Z4
-	VPORQ     Z4, Z5, Z4
-	VPANDQ    Z1, Z4, Z4
-	VPADDQ    Z0, Z4, Z4
-	VMOVDQU64 Z4, 192(BX)
+	VMOVDQU64 (AX), Z5
+	VPERMB    Z5, Z2, Z6
+	VPERMB    Z5, Z4, Z5
+	VPSHRDVQ  Z3, Z5, Z6
+	VPANDQ    Z1, Z6, Z5
+	VPADDQ    Z0, Z5, Z5
+	VMOVDQU64 Z5, 192(BX)
 	ADDQ      DX, AX
 	ADDQ      $+256, BX
 	ADDQ      $-32, SI
@@ -435,17 +397,13 @@ end9:
 	JLT   end11
 
 loop10:
-	VMOVDQU8.Z (AX), K1, Z4
-	VPERMB     Z4, Z2, Z5
-	VPSRLVQ    Z3, Z5, Z5
-	VMOVDQU64  layout_high+0(CX), Z6
-	VPERMB     Z4, Z6, Z4
-	VMOVDQU64  layout_above+0(CX), Z6
-	VPSLLVQ    Z6, Z4, Z4
-	VPORQ      Z4, Z5, Z4
-	VPANDQ     Z1, Z4, Z4
-	VPADDQ     Z0, Z4, Z4
-	VMOVDQU64  Z4, (BX)
+	VMOVDQU8.Z (AX), K1, Z5
+	VPERMB     Z5, Z2, Z6
+	VPERMB     Z5, Z4, Z5
+	VPSHRDVQ   Z3, Z5, Z6
+	VPANDQ     Z1, Z6, Z5
+	VPADDQ     Z0, Z5, Z5
+	VMOVDQU64  Z5, (BX)
 	ADDQ       DX, AX
 	ADDQ       $+64, BX
 	ADDQ       $-8, SI
@@ -458,21 +416,17 @@ end11:
 	MOVQ       $-1, DI
 	BZHIQ      SI, DI, DI
 	KMOVQ      DI, K1
-	MOVQ       layout_width+0(CX), DI
-	IMULQ      SI, DI
-	ADDQ       $+7, DI
-	SHRQ       $0x03, DI
+	MOVQ       layout_width+0(CX), CX
+	IMULQ      SI, CX
+	ADDQ       $+7, CX
+	SHRQ       $0x03, CX
 	MOVQ       $-1, SI
-	BZHIQ      DI, SI, SI
+	BZHIQ      CX, SI, SI
 	KMOVQ      SI, K2
-	VMOVDQU8.Z (AX), K2, Z4
-	VPERMB     Z4, Z2, Z2
-	VPSRLVQ    Z3, Z2, Z2
-	VMOVDQU64  layout_high+0(CX), Z3
-	VPERMB     Z4, Z3, Z3
-	VMOVDQU64  layout_above+0(CX), Z4
-	VPSLLVQ    Z4, Z3, Z3
-	VPORQ      Z3, Z2, Z2
+	VMOVDQU8.Z (AX), K2, Z5
+	VPERMB     Z5, Z2, Z2
+	VPERMB     Z5, Z4, Z4
+	VPSHRDVQ   Z3, Z4, Z2
 	VPANDQ     Z1, Z2, Z1
 	VPADDQ     Z0, Z1, Z0
 	VMOVDQU64  Z0, K1, (BX)

@@ -108,11 +108,11 @@ func TestDeltaBlocks(t *testing.T) {
 }
 
 func testDeltaBlocks[T simd.Word](t *testing.T) {
-	const blocks, mostValues = 3, 3 * 3 * 64
+	const blocks, mostValues = 3, 3 * 5 * 64
 	r := rand.New(rand.NewPCG(5, 6))
 	byteEdge, valueEdge := simdtest.Guarded[byte](t, 9*mostValues), simdtest.Guarded[T](t, mostValues)
 	for round := 0; round < 500 && !t.Failed(); round++ {
-		miniblocks, miniblockLen := 1+r.IntN(3), 32*(1+r.IntN(2))
+		miniblocks, miniblockLen := 1+r.IntN(5), 32*(1+r.IntN(2))
 		blockLen, sums := miniblocks*miniblockLen, []T{T(r.Uint64())}
 		var src []byte
 		starts, lastWidths := []int{0}, []int{} // offsets in src, for each block
@@ -120,8 +120,12 @@ func testDeltaBlocks[T simd.Word](t *testing.T) {
 			least := int64(r.Uint64()) >> r.IntN(64)
 			src = binary.AppendVarint(src, least)
 			var bodies []byte
+			usual := r.IntN(simd.Bits[T]() + 1)
 			for range miniblocks {
-				width, deltas := r.IntN(simd.Bits[T]()+1), randomWords[T](r, miniblockLen)
+				width, deltas := usual, randomWords[T](r, miniblockLen)
+				if r.IntN(4) == 0 {
+					width = r.IntN(simd.Bits[T]() + 1)
+				}
 				for _, d := range deltas {
 					sums = append(sums, sums[len(sums)-1]+T(least)+d&(1<<width-1))
 				}

@@ -396,7 +396,7 @@ end2:
 	RET
 
 // func deltaBlocks32AVX512(dst []uint32, src []byte, layouts *byte, blocks int, miniblocks int, bytesPerBit int, prev uint32) (done int, size int)
-// Requires: AVX, AVX512F, AVX512VBMI
+// Requires: AVX, AVX512F, AVX512VBMI, AVX512VBMI2
 TEXT ·deltaBlocks32AVX512(SB), NOSPLIT, $0-104
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         src_base+24(FP), CX
@@ -454,10 +454,8 @@ lastDigit5:
 	ADDQ         R8, SI
 	MOVQ         SI, DI
 	SHRQ         $0x01, DI
-	LEAQ         (DI)(DI*1), R8
-	MOVQ         SI, R9
-	SUBQ         R8, R9
-	MOVQ         R9, R8
+	MOVQ         SI, R8
+	ANDQ         $+1, R8
 	IMULQ        SI, R8
 	MOVQ         DI, SI
 	SUBQ         R8, SI
@@ -467,32 +465,45 @@ lastDigit5:
 	MOVQ         miniblocks+64(FP), DI
 	ADDQ         DI, CX
 	MOVQ         CX, DI
+	MOVQ         bytesPerBit+72(FP), R8
+	MOVQ         miniblocks+64(FP), R9
+	CMPQ         R9, $+4
+	JLT          miniblock2
+	CMPQ         R9, $+5
+	JGE          miniblock2
+	MOVQ         (SI), R9
+	MOVQ         1(SI), R10
+	SUBQ         R10, R9
+	ANDQ         $+16777215, R9
+	CMPQ         R9, $+1
+	JGE          miniblock2
+	ADDQ         $+3, SI
+	IMULQ        $+4, R8
 
 miniblock2:
-	MOVBQZX   (SI), R8
-	CMPQ      R8, $+33
+	MOVBQZX   (SI), R9
+	CMPQ      R9, $+33
 	JGE       stop3
-	MOVQ      bytesPerBit+72(FP), R9
-	MOVQ      R8, R10
-	IMULQ     R9, R10
-	MOVQ      src_base+24(FP), R9
-	MOVQ      src_len+32(FP), R11
-	LEAQ      (R9)(R11*1), R9
+	MOVQ      R9, R10
+	IMULQ     R8, R10
+	MOVQ      src_base+24(FP), R11
+	MOVQ      src_len+32(FP), R12
+	LEAQ      (R11)(R12*1), R11
 	LEAQ      (CX)(R10*1), R10
-	SUBQ      R10, R9
-	CMPQ      R9, $+64
+	SUBQ      R10, R11
+	CMPQ      R11, $+64
 	JLT       stop3
-	MOVQ      layouts+48(FP), R9
-	IMULQ     $layout__size, R8
-	LEAQ      (R9)(R8*1), R8
-	MOVQ      layout_stride+0(R8), R9
-	VMOVDQU64 layout_mask+0(R8), Z8
-	VMOVDQU64 layout_low+0(R8), Z9
-	VMOVDQU64 layout_below+0(R8), Z10
-	MOVQ      layout_span+0(R8), R10
-	CMPQ      R10, $+5
+	MOVQ      layouts+48(FP), R10
+	IMULQ     $layout__size, R9
+	LEAQ      (R10)(R9*1), R9
+	MOVQ      layout_stride+0(R9), R10
+	VMOVDQU64 layout_mask+0(R9), Z8
+	VMOVDQU64 layout_low+0(R9), Z9
+	VMOVDQU64 layout_below+0(R9), Z10
+	VMOVDQU64 layout_high+0(R9), Z11
+	MOVQ      layout_span+0(R9), R9
+	CMPQ      R9, $+5
 	JGE       wide6
-	MOVQ      bytesPerBit+72(FP), R8
 
 round8:
 	VALIGND   $0x0f, Z1, Z5, Z1
@@ -524,13 +535,13 @@ round8:
 	VPSRLVD   Z10, Z5, Z5
 	VPANDQ    Z8, Z5, Z5
 	VPADDD    Z7, Z5, Z5
-	ADDQ      R9, CX
+	ADDQ      R10, CX
 	VMOVDQU64 (CX), Z6
 	VPERMB    Z6, Z9, Z6
 	VPSRLVD   Z10, Z6, Z6
 	VPANDQ    Z8, Z6, Z6
 	VPADDD    Z7, Z6, Z6
-	ADDQ      R9, CX
+	ADDQ      R10, CX
 	MOVQ      AX, BX
 	ADDQ      $+128, AX
 	ADDQ      $-4, R8
@@ -539,8 +550,6 @@ round8:
 	JMP       end7
 
 wide6:
-	MOVQ bytesPerBit+72(FP), R10
-
 round9:
 	VALIGND   $0x0f, Z1, Z5, Z1
 	VPADDD    Z1, Z5, Z1
@@ -557,45 +566,38 @@ round9:
 	VALIGND   $0x0e, Z1, Z4, Z1
 	VPADDD    Z1, Z4, Z5
 	VALIGND   $0x0c, Z2, Z5, Z1
-	VPADDD    Z1, Z5, Z11
-	VALIGND   $0x08, Z3, Z11, Z1
-	VPADDD    Z1, Z11, Z1
+	VPADDD    Z1, Z5, Z12
+	VALIGND   $0x08, Z3, Z12, Z1
+	VPADDD    Z1, Z12, Z1
 	VPADDD    Z1, Z0, Z0
 	VMOVDQU64 Z0, 64(BX)
 	VMOVDQU64 Z6, Z1
 	VMOVDQU64 Z4, Z2
 	VMOVDQU64 Z5, Z3
-	VMOVDQU64 Z11, Z4
+	VMOVDQU64 Z12, Z4
 	VMOVDQU64 (CX), Z5
 	VPERMB    Z5, Z9, Z6
-	VPSRLVD   Z10, Z6, Z6
-	VMOVDQU64 layout_high+0(R8), Z11
 	VPERMB    Z5, Z11, Z5
-	VMOVDQU64 layout_above+0(R8), Z11
-	VPSLLVD   Z11, Z5, Z5
-	VPORQ     Z5, Z6, Z5
-	VPANDQ    Z8, Z5, Z5
+	VPSHRDVD  Z10, Z5, Z6
+	VPANDQ    Z8, Z6, Z5
 	VPADDD    Z7, Z5, Z5
-	ADDQ      R9, CX
+	ADDQ      R10, CX
 	VMOVDQU64 (CX), Z6
-	VPERMB    Z6, Z9, Z11
-	VPSRLVD   Z10, Z11, Z11
-	VMOVDQU64 layout_high+0(R8), Z12
-	VPERMB    Z6, Z12, Z6
-	VMOVDQU64 layout_above+0(R8), Z12
-	VPSLLVD   Z12, Z6, Z6
-	VPORQ     Z6, Z11, Z6
-	VPANDQ    Z8, Z6, Z6
+	VPERMB    Z6, Z9, Z12
+	VPERMB    Z6, Z11, Z6
+	VPSHRDVD  Z10, Z6, Z12
+	VPANDQ    Z8, Z12, Z6
 	VPADDD    Z7, Z6, Z6
-	ADDQ      R9, CX
+	ADDQ      R10, CX
 	MOVQ      AX, BX
 	ADDQ      $+128, AX
-	ADDQ      $-4, R10
-	CMPQ      R10, $+1
+	ADDQ      $-4, R8
+	CMPQ      R8, $+1
 	JGE       round9
 
 end7:
 	ADDQ $+1, SI
+	MOVQ bytesPerBit+72(FP), R8
 	CMPQ SI, DI
 	JLT  miniblock2
 	ADDQ $+1, DX
@@ -630,7 +632,7 @@ stop3:
 	RET
 
 // func deltaBlocks64AVX512(dst []uint64, src []byte, layouts *byte, blocks int, miniblocks int, bytesPerBit int, prev uint64) (done int, size int)
-// Requires: AVX, AVX512F, AVX512VBMI
+// Requires: AVX, AVX512F, AVX512VBMI, AVX512VBMI2
 TEXT ·deltaBlocks64AVX512(SB), NOSPLIT, $0-104
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         src_base+24(FP), CX
@@ -689,10 +691,8 @@ lastDigit5:
 	ADDQ         R8, SI
 	MOVQ         SI, DI
 	SHRQ         $0x01, DI
-	LEAQ         (DI)(DI*1), R8
-	MOVQ         SI, R9
-	SUBQ         R8, R9
-	MOVQ         R9, R8
+	MOVQ         SI, R8
+	ANDQ         $+1, R8
 	IMULQ        SI, R8
 	MOVQ         DI, SI
 	SUBQ         R8, SI
@@ -702,32 +702,45 @@ lastDigit5:
 	MOVQ         miniblocks+64(FP), DI
 	ADDQ         DI, CX
 	MOVQ         CX, DI
+	MOVQ         bytesPerBit+72(FP), R8
+	MOVQ         miniblocks+64(FP), R9
+	CMPQ         R9, $+4
+	JLT          miniblock2
+	CMPQ         R9, $+5
+	JGE          miniblock2
+	MOVQ         (SI), R9
+	MOVQ         1(SI), R10
+	SUBQ         R10, R9
+	ANDQ         $+16777215, R9
+	CMPQ         R9, $+1
+	JGE          miniblock2
+	ADDQ         $+3, SI
+	IMULQ        $+4, R8
 
 miniblock2:
-	MOVBQZX   (SI), R8
-	CMPQ      R8, $+65
+	MOVBQZX   (SI), R9
+	CMPQ      R9, $+65
 	JGE       stop3
-	MOVQ      bytesPerBit+72(FP), R9
-	MOVQ      R8, R10
-	IMULQ     R9, R10
-	MOVQ      src_base+24(FP), R9
-	MOVQ      src_len+32(FP), R11
-	LEAQ      (R9)(R11*1), R9
+	MOVQ      R9, R10
+	IMULQ     R8, R10
+	MOVQ      src_base+24(FP), R11
+	MOVQ      src_len+32(FP), R12
+	LEAQ      (R11)(R12*1), R11
 	LEAQ      (CX)(R10*1), R10
-	SUBQ      R10, R9
-	CMPQ      R9, $+64
+	SUBQ      R10, R11
+	CMPQ      R11, $+64
 	JLT       stop3
-	MOVQ      layouts+48(FP), R9
-	IMULQ     $layout__size, R8
-	LEAQ      (R9)(R8*1), R8
-	MOVQ      layout_stride+0(R8), R9
-	VMOVDQU64 layout_mask+0(R8), Z9
-	VMOVDQU64 layout_low+0(R8), Z10
-	VMOVDQU64 layout_below+0(R8), Z11
-	MOVQ      layout_span+0(R8), R10
-	CMPQ      R10, $+9
+	MOVQ      layouts+48(FP), R10
+	IMULQ     $layout__size, R9
+	LEAQ      (R10)(R9*1), R9
+	MOVQ      layout_stride+0(R9), R10
+	VMOVDQU64 layout_mask+0(R9), Z9
+	VMOVDQU64 layout_low+0(R9), Z10
+	VMOVDQU64 layout_below+0(R9), Z11
+	VMOVDQU64 layout_high+0(R9), Z12
+	MOVQ      layout_span+0(R9), R9
+	CMPQ      R9, $+9
 	JGE       wide6
-	MOVQ      bytesPerBit+72(FP), R8
 
 round8:
 	VALIGND   $0x0e, Z1, Z4, Z1
@@ -770,25 +783,25 @@ round8:
 	VPSRLVQ   Z11, Z4, Z4
 	VPANDQ    Z9, Z4, Z4
 	VPADDQ    Z8, Z4, Z4
-	ADDQ      R9, CX
+	ADDQ      R10, CX
 	VMOVDQU64 (CX), Z5
 	VPERMB    Z5, Z10, Z5
 	VPSRLVQ   Z11, Z5, Z5
 	VPANDQ    Z9, Z5, Z5
 	VPADDQ    Z8, Z5, Z5
-	ADDQ      R9, CX
+	ADDQ      R10, CX
 	VMOVDQU64 (CX), Z6
 	VPERMB    Z6, Z10, Z6
 	VPSRLVQ   Z11, Z6, Z6
 	VPANDQ    Z9, Z6, Z6
 	VPADDQ    Z8, Z6, Z6
-	ADDQ      R9, CX
+	ADDQ      R10, CX
 	VMOVDQU64 (CX), Z7
 	VPERMB    Z7, Z10, Z7
 	VPSRLVQ   Z11, Z7, Z7
 	VPANDQ    Z9, Z7, Z7
 	VPADDQ    Z8, Z7, Z7
-	ADDQ      R9, CX
+	ADDQ      R10, CX
 	MOVQ      AX, BX
 	ADDQ      $+256, AX
 	ADDQ      $-4, R8
@@ -797,8 +810,6 @@ round8:
 	JMP       end7
 
 wide6:
-	MOVQ bytesPerBit+72(FP), R10
-
 round9:
 	VALIGND   $0x0e, Z1, Z4, Z1
 	VPADDQ    Z1, Z4, Z1
@@ -837,56 +848,41 @@ round9:
 	VMOVDQU64 Z5, Z3
 	VMOVDQU64 (CX), Z4
 	VPERMB    Z4, Z10, Z5
-	VPSRLVQ   Z11, Z5, Z5
-	VMOVDQU64 layout_high+0(R8), Z6
-	VPERMB    Z4, Z6, Z4
-	VMOVDQU64 layout_above+0(R8), Z6
-	VPSLLVQ   Z6, Z4, Z4
-	VPORQ     Z4, Z5, Z4
-	VPANDQ    Z9, Z4, Z4
+	VPERMB    Z4, Z12, Z4
+	VPSHRDVQ  Z11, Z4, Z5
+	VPANDQ    Z9, Z5, Z4
 	VPADDQ    Z8, Z4, Z4
-	ADDQ      R9, CX
+	ADDQ      R10, CX
 	VMOVDQU64 (CX), Z5
 	VPERMB    Z5, Z10, Z6
-	VPSRLVQ   Z11, Z6, Z6
-	VMOVDQU64 layout_high+0(R8), Z7
-	VPERMB    Z5, Z7, Z5
-	VMOVDQU64 layout_above+0(R8), Z7
-	VPSLLVQ   Z7, Z5, Z5
-	VPORQ     Z5, Z6, Z5
-	VPANDQ    Z9, Z5, Z5
+	VPERMB    Z5, Z12, Z5
+	VPSHRDVQ  Z11, Z5, Z6
+	VPANDQ    Z9, Z6, Z5
 	VPADDQ    Z8, Z5, Z5
-	ADDQ      R9, CX
+	ADDQ      R10, CX
 	VMOVDQU64 (CX), Z6
 	VPERMB    Z6, Z10, Z7
-	VPSRLVQ   Z11, Z7, Z7
-	VMOVDQU64 layout_high+0(R8), Z12
 	VPERMB    Z6, Z12, Z6
-	VMOVDQU64 layout_above+0(R8), Z12
-	VPSLLVQ   Z12, Z6, Z6
-	VPORQ     Z6, Z7, Z6
-	VPANDQ    Z9, Z6, Z6
+	VPSHRDVQ  Z11, Z6, Z7
+	VPANDQ    Z9, Z7, Z6
 	VPADDQ    Z8, Z6, Z6
-	ADDQ      R9, CX
+	ADDQ      R10, CX
 	VMOVDQU64 (CX), Z7
-	VPERMB    Z7, Z10, Z12
-	VPSRLVQ   Z11, Z12, Z12
-	VMOVDQU64 layout_high+0(R8), Z13
-	VPERMB    Z7, Z13, Z7
-	VMOVDQU64 layout_above+0(R8), Z13
-	VPSLLVQ   Z13, Z7, Z7
-	VPORQ     Z7, Z12, Z7
-	VPANDQ    Z9, Z7, Z7
+	VPERMB    Z7, Z10, Z13
+	VPERMB    Z7, Z12, Z7
+	VPSHRDVQ  Z11, Z7, Z13
+	VPANDQ    Z9, Z13, Z7
 	VPADDQ    Z8, Z7, Z7
-	ADDQ      R9, CX
+	ADDQ      R10, CX
 	MOVQ      AX, BX
 	ADDQ      $+256, AX
-	ADDQ      $-4, R10
-	CMPQ      R10, $+1
+	ADDQ      $-4, R8
+	CMPQ      R8, $+1
 	JGE       round9
 
 end7:
 	ADDQ $+1, SI
+	MOVQ bytesPerBit+72(FP), R8
 	CMPQ SI, DI
 	JLT  miniblock2
 	ADDQ $+1, DX
@@ -991,10 +987,8 @@ lastDigit5:
 	ADDQ         R8, SI
 	MOVQ         SI, DI
 	SHRQ         $0x01, DI
-	LEAQ         (DI)(DI*1), R8
-	MOVQ         SI, R9
-	SUBQ         R8, R9
-	MOVQ         R9, R8
+	MOVQ         SI, R8
+	ANDQ         $+1, R8
 	IMULQ        SI, R8
 	MOVQ         DI, SI
 	SUBQ         R8, SI
@@ -1004,38 +998,50 @@ lastDigit5:
 	MOVQ         miniblocks+64(FP), DI
 	ADDQ         DI, CX
 	MOVQ         CX, DI
+	MOVQ         bytesPerBit+72(FP), R8
+	MOVQ         miniblocks+64(FP), R9
+	CMPQ         R9, $+4
+	JLT          miniblock2
+	CMPQ         R9, $+5
+	JGE          miniblock2
+	MOVQ         (SI), R9
+	MOVQ         1(SI), R10
+	SUBQ         R10, R9
+	ANDQ         $+16777215, R9
+	CMPQ         R9, $+1
+	JGE          miniblock2
+	ADDQ         $+3, SI
+	IMULQ        $+4, R8
 
 miniblock2:
-	MOVBQZX (SI), R8
-	CMPQ    R8, $+33
+	MOVBQZX (SI), R9
+	CMPQ    R9, $+33
 	JGE     stop3
-	MOVQ    bytesPerBit+72(FP), R9
-	MOVQ    R8, R10
-	IMULQ   R9, R10
-	MOVQ    src_base+24(FP), R9
-	MOVQ    src_len+32(FP), R11
-	LEAQ    (R9)(R11*1), R9
+	MOVQ    R9, R10
+	IMULQ   R8, R10
+	MOVQ    src_base+24(FP), R11
+	MOVQ    src_len+32(FP), R12
+	LEAQ    (R11)(R12*1), R11
 	LEAQ    (CX)(R10*1), R10
-	SUBQ    R10, R9
-	CMPQ    R9, $+64
+	SUBQ    R10, R11
+	CMPQ    R11, $+64
 	JLT     stop3
-	MOVQ    layouts+48(FP), R9
-	IMULQ   $layout__size, R8
-	LEAQ    (R9)(R8*1), R8
-	MOVQ    layout_stride+0(R8), R9
-	MOVQ    layout_offsets+0(R8), R10
-	MOVQ    layout_offsets+8(R8), R11
-	MOVQ    layout_offsets+16(R8), R12
-	MOVQ    layout_offsets+24(R8), R13
-	VMOVDQU layout_mask+0(R8), Y9
-	VMOVDQU layout_low+0(R8), Y10
-	VMOVDQU layout_below+0(R8), Y11
-	VMOVDQU layout_low+32(R8), Y12
-	VMOVDQU layout_below+32(R8), Y13
-	MOVQ    layout_span+0(R8), R14
-	CMPQ    R14, $+5
+	MOVQ    layouts+48(FP), R10
+	IMULQ   $layout__size, R9
+	LEAQ    (R10)(R9*1), R9
+	MOVQ    layout_stride+0(R9), R10
+	MOVQ    layout_offsets+0(R9), R11
+	MOVQ    layout_offsets+8(R9), R12
+	MOVQ    layout_offsets+16(R9), R13
+	MOVQ    layout_offsets+24(R9), R14
+	VMOVDQU layout_mask+0(R9), Y9
+	VMOVDQU layout_low+0(R9), Y10
+	VMOVDQU layout_below+0(R9), Y11
+	VMOVDQU layout_low+32(R9), Y12
+	VMOVDQU layout_below+32(R9), Y13
+	MOVQ    layout_span+0(R9), R15
+	CMPQ    R15, $+5
 	JGE     wide6
-	MOVQ    bytesPerBit+72(FP), R8
 
 round8:
 	VPERM2I128     $0x21, Y4, Y1, Y1
@@ -1081,32 +1087,32 @@ round8:
 	VMOVDQU        Y7, Y1
 	VMOVDQU        Y4, Y2
 	VMOVDQU        Y5, Y3
-	VBROADCASTI128 (CX)(R10*1), Y4
-	VINSERTI128    $0x01, (CX)(R11*1), Y4, Y4
+	VBROADCASTI128 (CX)(R11*1), Y4
+	VINSERTI128    $0x01, (CX)(R12*1), Y4, Y4
 	VPSHUFB        Y10, Y4, Y4
 	VPSRLVD        Y11, Y4, Y4
 	VPAND          Y9, Y4, Y4
 	VPADDD         Y8, Y4, Y4
-	VBROADCASTI128 (CX)(R12*1), Y5
-	VINSERTI128    $0x01, (CX)(R13*1), Y5, Y5
+	VBROADCASTI128 (CX)(R13*1), Y5
+	VINSERTI128    $0x01, (CX)(R14*1), Y5, Y5
 	VPSHUFB        Y12, Y5, Y5
 	VPSRLVD        Y13, Y5, Y5
 	VPAND          Y9, Y5, Y5
 	VPADDD         Y8, Y5, Y5
-	ADDQ           R9, CX
-	VBROADCASTI128 (CX)(R10*1), Y6
-	VINSERTI128    $0x01, (CX)(R11*1), Y6, Y6
+	ADDQ           R10, CX
+	VBROADCASTI128 (CX)(R11*1), Y6
+	VINSERTI128    $0x01, (CX)(R12*1), Y6, Y6
 	VPSHUFB        Y10, Y6, Y6
 	VPSRLVD        Y11, Y6, Y6
 	VPAND          Y9, Y6, Y6
 	VPADDD         Y8, Y6, Y6
-	VBROADCASTI128 (CX)(R12*1), Y7
-	VINSERTI128    $0x01, (CX)(R13*1), Y7, Y7
+	VBROADCASTI128 (CX)(R13*1), Y7
+	VINSERTI128    $0x01, (CX)(R14*1), Y7, Y7
 	VPSHUFB        Y12, Y7, Y7
 	VPSRLVD        Y13, Y7, Y7
 	VPAND          Y9, Y7, Y7
 	VPADDD         Y8, Y7, Y7
-	ADDQ           R9, CX
+	ADDQ           R10, CX
 	MOVQ           AX, BX
 	ADDQ           $+128, AX
 	ADDQ           $-4, R8
@@ -1115,8 +1121,6 @@ round8:
 	JMP            end7
 
 wide6:
-	MOVQ bytesPerBit+72(FP), R14
-
 round9:
 	VPERM2I128     $0x21, Y4, Y1, Y1
 	VPALIGNR       $0x0c, Y1, Y4, Y1
@@ -1161,84 +1165,85 @@ round9:
 	VMOVDQU        Y7, Y1
 	VMOVDQU        Y4, Y2
 	VMOVDQU        Y5, Y3
-	MOVQ           layout_lowSkew+0(R8), BX
+	MOVQ           layout_lowSkew+0(R9), BX
 	LEAQ           (CX)(BX*1), BX
-	VBROADCASTI128 (BX)(R10*1), Y4
-	VINSERTI128    $0x01, (BX)(R11*1), Y4, Y4
+	VBROADCASTI128 (BX)(R11*1), Y4
+	VINSERTI128    $0x01, (BX)(R12*1), Y4, Y4
 	VPSHUFB        Y10, Y4, Y4
 	VPSRLVD        Y11, Y4, Y4
-	MOVQ           layout_highSkew+0(R8), BX
+	MOVQ           layout_highSkew+0(R9), BX
 	LEAQ           (CX)(BX*1), BX
-	VBROADCASTI128 (BX)(R10*1), Y5
-	VINSERTI128    $0x01, (BX)(R11*1), Y5, Y5
-	VMOVDQU        layout_high+0(R8), Y6
+	VBROADCASTI128 (BX)(R11*1), Y5
+	VINSERTI128    $0x01, (BX)(R12*1), Y5, Y5
+	VMOVDQU        layout_high+0(R9), Y6
 	VPSHUFB        Y6, Y5, Y5
-	VMOVDQU        layout_above+0(R8), Y6
+	VMOVDQU        layout_above+0(R9), Y6
 	VPSLLVD        Y6, Y5, Y5
 	VPOR           Y5, Y4, Y4
 	VPAND          Y9, Y4, Y4
 	VPADDD         Y8, Y4, Y4
-	MOVQ           layout_lowSkew+0(R8), BX
+	MOVQ           layout_lowSkew+0(R9), BX
 	LEAQ           (CX)(BX*1), BX
-	VBROADCASTI128 (BX)(R12*1), Y5
-	VINSERTI128    $0x01, (BX)(R13*1), Y5, Y5
+	VBROADCASTI128 (BX)(R13*1), Y5
+	VINSERTI128    $0x01, (BX)(R14*1), Y5, Y5
 	VPSHUFB        Y12, Y5, Y5
 	VPSRLVD        Y13, Y5, Y5
-	MOVQ           layout_highSkew+0(R8), BX
+	MOVQ           layout_highSkew+0(R9), BX
 	LEAQ           (CX)(BX*1), BX
-	VBROADCASTI128 (BX)(R12*1), Y6
-	VINSERTI128    $0x01, (BX)(R13*1), Y6, Y6
-	VMOVDQU        layout_high+32(R8), Y7
+	VBROADCASTI128 (BX)(R13*1), Y6
+	VINSERTI128    $0x01, (BX)(R14*1), Y6, Y6
+	VMOVDQU        layout_high+32(R9), Y7
 	VPSHUFB        Y7, Y6, Y6
-	VMOVDQU        layout_above+32(R8), Y7
+	VMOVDQU        layout_above+32(R9), Y7
 	VPSLLVD        Y7, Y6, Y6
 	VPOR           Y6, Y5, Y5
 	VPAND          Y9, Y5, Y5
 	VPADDD         Y8, Y5, Y5
-	ADDQ           R9, CX
-	MOVQ           layout_lowSkew+0(R8), BX
+	ADDQ           R10, CX
+	MOVQ           layout_lowSkew+0(R9), BX
 	LEAQ           (CX)(BX*1), BX
-	VBROADCASTI128 (BX)(R10*1), Y6
-	VINSERTI128    $0x01, (BX)(R11*1), Y6, Y6
+	VBROADCASTI128 (BX)(R11*1), Y6
+	VINSERTI128    $0x01, (BX)(R12*1), Y6, Y6
 	VPSHUFB        Y10, Y6, Y6
 	VPSRLVD        Y11, Y6, Y6
-	MOVQ           layout_highSkew+0(R8), BX
+	MOVQ           layout_highSkew+0(R9), BX
 	LEAQ           (CX)(BX*1), BX
-	VBROADCASTI128 (BX)(R10*1), Y7
-	VINSERTI128    $0x01, (BX)(R11*1), Y7, Y7
-	VMOVDQU        layout_high+0(R8), Y14
+	VBROADCASTI128 (BX)(R11*1), Y7
+	VINSERTI128    $0x01, (BX)(R12*1), Y7, Y7
+	VMOVDQU        layout_high+0(R9), Y14
 	VPSHUFB        Y14, Y7, Y7
-	VMOVDQU        layout_above+0(R8), Y14
+	VMOVDQU        layout_above+0(R9), Y14
 	VPSLLVD        Y14, Y7, Y7
 	VPOR           Y7, Y6, Y6
 	VPAND          Y9, Y6, Y6
 	VPADDD         Y8, Y6, Y6
-	MOVQ           layout_lowSkew+0(R8), BX
+	MOVQ           layout_lowSkew+0(R9), BX
 	LEAQ           (CX)(BX*1), BX
-	VBROADCASTI128 (BX)(R12*1), Y7
-	VINSERTI128    $0x01, (BX)(R13*1), Y7, Y7
+	VBROADCASTI128 (BX)(R13*1), Y7
+	VINSERTI128    $0x01, (BX)(R14*1), Y7, Y7
 	VPSHUFB        Y12, Y7, Y7
 	VPSRLVD        Y13, Y7, Y7
-	MOVQ           layout_highSkew+0(R8), BX
+	MOVQ           layout_highSkew+0(R9), BX
 	LEAQ           (CX)(BX*1), BX
-	VBROADCASTI128 (BX)(R12*1), Y14
-	VINSERTI128    $0x01, (BX)(R13*1), Y14, Y14
-	VMOVDQU        layout_high+32(R8), Y15
+	VBROADCASTI128 (BX)(R13*1), Y14
+	VINSERTI128    $0x01, (BX)(R14*1), Y14, Y14
+	VMOVDQU        layout_high+32(R9), Y15
 	VPSHUFB        Y15, Y14, Y14
-	VMOVDQU        layout_above+32(R8), Y15
+	VMOVDQU        layout_above+32(R9), Y15
 	VPSLLVD        Y15, Y14, Y14
 	VPOR           Y14, Y7, Y7
 	VPAND          Y9, Y7, Y7
 	VPADDD         Y8, Y7, Y7
-	ADDQ           R9, CX
+	ADDQ           R10, CX
 	MOVQ           AX, BX
 	ADDQ           $+128, AX
-	ADDQ           $-4, R14
-	CMPQ           R14, $+1
+	ADDQ           $-4, R8
+	CMPQ           R8, $+1
 	JGE            round9
 
 end7:
 	ADDQ $+1, SI
+	MOVQ bytesPerBit+72(FP), R8
 	CMPQ SI, DI
 	JLT  miniblock2
 	ADDQ $+1, DX
@@ -1350,10 +1355,8 @@ lastDigit5:
 	ADDQ         R8, SI
 	MOVQ         SI, DI
 	SHRQ         $0x01, DI
-	LEAQ         (DI)(DI*1), R8
-	MOVQ         SI, R9
-	SUBQ         R8, R9
-	MOVQ         R9, R8
+	MOVQ         SI, R8
+	ANDQ         $+1, R8
 	IMULQ        SI, R8
 	MOVQ         DI, SI
 	SUBQ         R8, SI
@@ -1363,38 +1366,50 @@ lastDigit5:
 	MOVQ         miniblocks+64(FP), DI
 	ADDQ         DI, CX
 	MOVQ         CX, DI
+	MOVQ         bytesPerBit+72(FP), R8
+	MOVQ         miniblocks+64(FP), R9
+	CMPQ         R9, $+4
+	JLT          miniblock2
+	CMPQ         R9, $+5
+	JGE          miniblock2
+	MOVQ         (SI), R9
+	MOVQ         1(SI), R10
+	SUBQ         R10, R9
+	ANDQ         $+16777215, R9
+	CMPQ         R9, $+1
+	JGE          miniblock2
+	ADDQ         $+3, SI
+	IMULQ        $+4, R8
 
 miniblock2:
-	MOVBQZX (SI), R8
-	CMPQ    R8, $+65
+	MOVBQZX (SI), R9
+	CMPQ    R9, $+65
 	JGE     stop3
-	MOVQ    bytesPerBit+72(FP), R9
-	MOVQ    R8, R10
-	IMULQ   R9, R10
-	MOVQ    src_base+24(FP), R9
-	MOVQ    src_len+32(FP), R11
-	LEAQ    (R9)(R11*1), R9
+	MOVQ    R9, R10
+	IMULQ   R8, R10
+	MOVQ    src_base+24(FP), R11
+	MOVQ    src_len+32(FP), R12
+	LEAQ    (R11)(R12*1), R11
 	LEAQ    (CX)(R10*1), R10
-	SUBQ    R10, R9
-	CMPQ    R9, $+64
+	SUBQ    R10, R11
+	CMPQ    R11, $+64
 	JLT     stop3
-	MOVQ    layouts+48(FP), R9
-	IMULQ   $layout__size, R8
-	LEAQ    (R9)(R8*1), R8
-	MOVQ    layout_stride+0(R8), R9
-	MOVQ    layout_offsets+0(R8), R10
-	MOVQ    layout_offsets+8(R8), R11
-	MOVQ    layout_offsets+16(R8), R12
-	MOVQ    layout_offsets+24(R8), R13
-	VMOVDQU layout_mask+0(R8), Y8
-	VMOVDQU layout_low+0(R8), Y9
-	VMOVDQU layout_below+0(R8), Y10
-	VMOVDQU layout_low+32(R8), Y11
-	VMOVDQU layout_below+32(R8), Y12
-	MOVQ    layout_span+0(R8), R14
-	CMPQ    R14, $+9
+	MOVQ    layouts+48(FP), R10
+	IMULQ   $layout__size, R9
+	LEAQ    (R10)(R9*1), R9
+	MOVQ    layout_stride+0(R9), R10
+	MOVQ    layout_offsets+0(R9), R11
+	MOVQ    layout_offsets+8(R9), R12
+	MOVQ    layout_offsets+16(R9), R13
+	MOVQ    layout_offsets+24(R9), R14
+	VMOVDQU layout_mask+0(R9), Y8
+	VMOVDQU layout_low+0(R9), Y9
+	VMOVDQU layout_below+0(R9), Y10
+	VMOVDQU layout_low+32(R9), Y11
+	VMOVDQU layout_below+32(R9), Y12
+	MOVQ    layout_span+0(R9), R15
+	CMPQ    R15, $+9
 	JGE     wide6
-	MOVQ    bytesPerBit+72(FP), R8
 
 round8:
 	VPERM2I128     $0x21, Y3, Y1, Y1
@@ -1426,32 +1441,32 @@ round8:
 	VPADDQ         Y1, Y0, Y0
 	VMOVDQU        Y0, 96(BX)
 	VMOVDQU        Y6, Y1
-	VBROADCASTI128 (CX)(R10*1), Y3
-	VINSERTI128    $0x01, (CX)(R11*1), Y3, Y3
+	VBROADCASTI128 (CX)(R11*1), Y3
+	VINSERTI128    $0x01, (CX)(R12*1), Y3, Y3
 	VPSHUFB        Y9, Y3, Y3
 	VPSRLVQ        Y10, Y3, Y3
 	VPAND          Y8, Y3, Y3
 	VPADDQ         Y7, Y3, Y3
-	VBROADCASTI128 (CX)(R12*1), Y4
-	VINSERTI128    $0x01, (CX)(R13*1), Y4, Y4
+	VBROADCASTI128 (CX)(R13*1), Y4
+	VINSERTI128    $0x01, (CX)(R14*1), Y4, Y4
 	VPSHUFB        Y11, Y4, Y4
 	VPSRLVQ        Y12, Y4, Y4
 	VPAND          Y8, Y4, Y4
 	VPADDQ         Y7, Y4, Y4
-	ADDQ           R9, CX
-	VBROADCASTI128 (CX)(R10*1), Y5
-	VINSERTI128    $0x01, (CX)(R11*1), Y5, Y5
+	ADDQ           R10, CX
+	VBROADCASTI128 (CX)(R11*1), Y5
+	VINSERTI128    $0x01, (CX)(R12*1), Y5, Y5
 	VPSHUFB        Y9, Y5, Y5
 	VPSRLVQ        Y10, Y5, Y5
 	VPAND          Y8, Y5, Y5
 	VPADDQ         Y7, Y5, Y5
-	VBROADCASTI128 (CX)(R12*1), Y6
-	VINSERTI128    $0x01, (CX)(R13*1), Y6, Y6
+	VBROADCASTI128 (CX)(R13*1), Y6
+	VINSERTI128    $0x01, (CX)(R14*1), Y6, Y6
 	VPSHUFB        Y11, Y6, Y6
 	VPSRLVQ        Y12, Y6, Y6
 	VPAND          Y8, Y6, Y6
 	VPADDQ         Y7, Y6, Y6
-	ADDQ           R9, CX
+	ADDQ           R10, CX
 	MOVQ           AX, BX
 	ADDQ           $+128, AX
 	ADDQ           $-2, R8
@@ -1460,8 +1475,6 @@ round8:
 	JMP            end7
 
 wide6:
-	MOVQ bytesPerBit+72(FP), R14
-
 round9:
 	VPERM2I128     $0x21, Y3, Y1, Y1
 	VPALIGNR       $0x08, Y1, Y3, Y1
@@ -1492,84 +1505,85 @@ round9:
 	VPADDQ         Y1, Y0, Y0
 	VMOVDQU        Y0, 96(BX)
 	VMOVDQU        Y6, Y1
-	MOVQ           layout_lowSkew+0(R8), BX
+	MOVQ           layout_lowSkew+0(R9), BX
 	LEAQ           (CX)(BX*1), BX
-	VBROADCASTI128 (BX)(R10*1), Y3
-	VINSERTI128    $0x01, (BX)(R11*1), Y3, Y3
+	VBROADCASTI128 (BX)(R11*1), Y3
+	VINSERTI128    $0x01, (BX)(R12*1), Y3, Y3
 	VPSHUFB        Y9, Y3, Y3
 	VPSRLVQ        Y10, Y3, Y3
-	MOVQ           layout_highSkew+0(R8), BX
+	MOVQ           layout_highSkew+0(R9), BX
 	LEAQ           (CX)(BX*1), BX
-	VBROADCASTI128 (BX)(R10*1), Y4
-	VINSERTI128    $0x01, (BX)(R11*1), Y4, Y4
-	VMOVDQU        layout_high+0(R8), Y5
+	VBROADCASTI128 (BX)(R11*1), Y4
+	VINSERTI128    $0x01, (BX)(R12*1), Y4, Y4
+	VMOVDQU        layout_high+0(R9), Y5
 	VPSHUFB        Y5, Y4, Y4
-	VMOVDQU        layout_above+0(R8), Y5
+	VMOVDQU        layout_above+0(R9), Y5
 	VPSLLVQ        Y5, Y4, Y4
 	VPOR           Y4, Y3, Y3
 	VPAND          Y8, Y3, Y3
 	VPADDQ         Y7, Y3, Y3
-	MOVQ           layout_lowSkew+0(R8), BX
+	MOVQ           layout_lowSkew+0(R9), BX
 	LEAQ           (CX)(BX*1), BX
-	VBROADCASTI128 (BX)(R12*1), Y4
-	VINSERTI128    $0x01, (BX)(R13*1), Y4, Y4
+	VBROADCASTI128 (BX)(R13*1), Y4
+	VINSERTI128    $0x01, (BX)(R14*1), Y4, Y4
 	VPSHUFB        Y11, Y4, Y4
 	VPSRLVQ        Y12, Y4, Y4
-	MOVQ           layout_highSkew+0(R8), BX
+	MOVQ           layout_highSkew+0(R9), BX
 	LEAQ           (CX)(BX*1), BX
-	VBROADCASTI128 (BX)(R12*1), Y5
-	VINSERTI128    $0x01, (BX)(R13*1), Y5, Y5
-	VMOVDQU        layout_high+32(R8), Y6
+	VBROADCASTI128 (BX)(R13*1), Y5
+	VINSERTI128    $0x01, (BX)(R14*1), Y5, Y5
+	VMOVDQU        layout_high+32(R9), Y6
 	VPSHUFB        Y6, Y5, Y5
-	VMOVDQU        layout_above+32(R8), Y6
+	VMOVDQU        layout_above+32(R9), Y6
 	VPSLLVQ        Y6, Y5, Y5
 	VPOR           Y5, Y4, Y4
 	VPAND          Y8, Y4, Y4
 	VPADDQ         Y7, Y4, Y4
-	ADDQ           R9, CX
-	MOVQ           layout_lowSkew+0(R8), BX
+	ADDQ           R10, CX
+	MOVQ           layout_lowSkew+0(R9), BX
 	LEAQ           (CX)(BX*1), BX
-	VBROADCASTI128 (BX)(R10*1), Y5
-	VINSERTI128    $0x01, (BX)(R11*1), Y5, Y5
+	VBROADCASTI128 (BX)(R11*1), Y5
+	VINSERTI128    $0x01, (BX)(R12*1), Y5, Y5
 	VPSHUFB        Y9, Y5, Y5
 	VPSRLVQ        Y10, Y5, Y5
-	MOVQ           layout_highSkew+0(R8), BX
+	MOVQ           layout_highSkew+0(R9), BX
 	LEAQ           (CX)(BX*1), BX
-	VBROADCASTI128 (BX)(R10*1), Y6
-	VINSERTI128    $0x01, (BX)(R11*1), Y6, Y6
-	VMOVDQU        layout_high+0(R8), Y13
+	VBROADCASTI128 (BX)(R11*1), Y6
+	VINSERTI128    $0x01, (BX)(R12*1), Y6, Y6
+	VMOVDQU        layout_high+0(R9), Y13
 	VPSHUFB        Y13, Y6, Y6
-	VMOVDQU        layout_above+0(R8), Y13
+	VMOVDQU        layout_above+0(R9), Y13
 	VPSLLVQ        Y13, Y6, Y6
 	VPOR           Y6, Y5, Y5
 	VPAND          Y8, Y5, Y5
 	VPADDQ         Y7, Y5, Y5
-	MOVQ           layout_lowSkew+0(R8), BX
+	MOVQ           layout_lowSkew+0(R9), BX
 	LEAQ           (CX)(BX*1), BX
-	VBROADCASTI128 (BX)(R12*1), Y6
-	VINSERTI128    $0x01, (BX)(R13*1), Y6, Y6
+	VBROADCASTI128 (BX)(R13*1), Y6
+	VINSERTI128    $0x01, (BX)(R14*1), Y6, Y6
 	VPSHUFB        Y11, Y6, Y6
 	VPSRLVQ        Y12, Y6, Y6
-	MOVQ           layout_highSkew+0(R8), BX
+	MOVQ           layout_highSkew+0(R9), BX
 	LEAQ           (CX)(BX*1), BX
-	VBROADCASTI128 (BX)(R12*1), Y13
-	VINSERTI128    $0x01, (BX)(R13*1), Y13, Y13
-	VMOVDQU        layout_high+32(R8), Y14
+	VBROADCASTI128 (BX)(R13*1), Y13
+	VINSERTI128    $0x01, (BX)(R14*1), Y13, Y13
+	VMOVDQU        layout_high+32(R9), Y14
 	VPSHUFB        Y14, Y13, Y13
-	VMOVDQU        layout_above+32(R8), Y14
+	VMOVDQU        layout_above+32(R9), Y14
 	VPSLLVQ        Y14, Y13, Y13
 	VPOR           Y13, Y6, Y6
 	VPAND          Y8, Y6, Y6
 	VPADDQ         Y7, Y6, Y6
-	ADDQ           R9, CX
+	ADDQ           R10, CX
 	MOVQ           AX, BX
 	ADDQ           $+128, AX
-	ADDQ           $-2, R14
-	CMPQ           R14, $+1
+	ADDQ           $-2, R8
+	CMPQ           R8, $+1
 	JGE            round9
 
 end7:
 	ADDQ $+1, SI
+	MOVQ bytesPerBit+72(FP), R8
 	CMPQ SI, DI
 	JLT  miniblock2
 	ADDQ $+1, DX

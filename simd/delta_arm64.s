@@ -263,59 +263,72 @@ lastDigit5:
 	MUL R6, R5, R7
 	ADD R7, R4
 	LSR $1, R4, R5
-	ADD R5, R5, R6
-	SUB R6, R4, R7
-	MUL R7, R4, R6
-	SUB R6, R5, R4
+	AND $1, R4, R6
+	MUL R6, R4, R7
+	SUB R7, R5, R4
 	VDUP R4, V7.S4
 	MOVD R1, R4
 	MOVD miniblocks+64(FP), R5
 	ADD R5, R1
 	MOVD R1, R5
+	MOVD bytesPerBit+72(FP), R6
+	MOVD miniblocks+64(FP), R7
+	CMP $4, R7
+	BLT miniblock2
+	CMP $5, R7
+	BGE miniblock2
+	MOVD (R4), R7
+	MOVD 1(R4), R8
+	SUB R8, R7, R9
+	AND $16777215, R9, R7
+	CMP $1, R7
+	BGE miniblock2
+	ADD $3, R4
+	MOVD $4, R7
+	MUL R6, R7, R8
+	MOVD R8, R6
 
 miniblock2:
-	MOVBU (R4), R6
-	CMP $33, R6
+	MOVBU (R4), R7
+	CMP $33, R7
 	BGE stop3
-	MOVD bytesPerBit+72(FP), R7
-	MUL R6, R7, R8
-	MOVD src_base+24(FP), R7
-	MOVD src_len+32(FP), R9
-	ADD R9, R7, R10
-	ADD R8, R1, R7
-	SUB R7, R10, R8
+	MUL R7, R6, R8
+	MOVD src_base+24(FP), R9
+	MOVD src_len+32(FP), R10
+	ADD R10, R9, R11
+	ADD R8, R1, R9
+	SUB R9, R11, R8
 	CMP $64, R8
 	BLT stop3
-	MOVD layouts+48(FP), R7
-	MOVD $layout__size, R8
-	MUL R6, R8, R9
-	ADD R9, R7, R6
-	MOVD layout_stride+0(R6), R7
-	MOVD layout_offsets+0(R6), R8
-	MOVD layout_offsets+8(R6), R9
-	MOVD layout_offsets+16(R6), R10
-	MOVD layout_offsets+24(R6), R11
-	FMOVQ layout_mask+0(R6), F8
-	FMOVQ layout_low+0(R6), F9
-	FMOVQ layout_below+0(R6), F10
+	MOVD layouts+48(FP), R8
+	MOVD $layout__size, R9
+	MUL R7, R9, R10
+	ADD R10, R8, R7
+	MOVD layout_stride+0(R7), R8
+	MOVD layout_offsets+0(R7), R9
+	MOVD layout_offsets+8(R7), R10
+	MOVD layout_offsets+16(R7), R11
+	MOVD layout_offsets+24(R7), R12
+	FMOVQ layout_mask+0(R7), F8
+	FMOVQ layout_low+0(R7), F9
+	FMOVQ layout_below+0(R7), F10
 	VMOVI $0, V11.B16
 	VSUB V10.S4, V11.S4, V12.S4
-	FMOVQ layout_low+16(R6), F10
-	FMOVQ layout_below+16(R6), F11
+	FMOVQ layout_low+16(R7), F10
+	FMOVQ layout_below+16(R7), F11
 	VMOVI $0, V13.B16
 	VSUB V11.S4, V13.S4, V14.S4
-	FMOVQ layout_low+32(R6), F11
-	FMOVQ layout_below+32(R6), F13
+	FMOVQ layout_low+32(R7), F11
+	FMOVQ layout_below+32(R7), F13
 	VMOVI $0, V15.B16
 	VSUB V13.S4, V15.S4, V16.S4
-	FMOVQ layout_low+48(R6), F13
-	FMOVQ layout_below+48(R6), F15
+	FMOVQ layout_low+48(R7), F13
+	FMOVQ layout_below+48(R7), F15
 	VMOVI $0, V17.B16
 	VSUB V15.S4, V17.S4, V18.S4
-	MOVD layout_span+0(R6), R12
-	CMP $5, R12
+	MOVD layout_span+0(R7), R13
+	CMP $5, R13
 	BGE wide6
-	MOVD bytesPerBit+72(FP), R12
 
 round8:
 	VEXT $12, V3.B16, V1.B16, V15.B16
@@ -348,44 +361,43 @@ round8:
 	FMOVQ F0, 48(R3)
 	VMOV V6.B16, V1.B16
 	VMOV V19.B16, V2.B16
-	ADD R8, R1, R13
+	ADD R9, R1, R13
 	FMOVQ (R13), F15
 	VTBL V9.B16, [V15.B16], V17.B16
 	WORD $0x6eac462f // USHL V12.S4, V17.S4, V15.S4
 	VAND V8.B16, V15.B16, V17.B16
 	VADD V7.S4, V17.S4, V15.S4
 	VMOV V15.B16, V3.B16
-	ADD R9, R1, R13
+	ADD R10, R1, R13
 	FMOVQ (R13), F15
 	VTBL V10.B16, [V15.B16], V17.B16
 	WORD $0x6eae462f // USHL V14.S4, V17.S4, V15.S4
 	VAND V8.B16, V15.B16, V17.B16
 	VADD V7.S4, V17.S4, V15.S4
 	VMOV V15.B16, V4.B16
-	ADD R10, R1, R13
+	ADD R11, R1, R13
 	FMOVQ (R13), F15
 	VTBL V11.B16, [V15.B16], V17.B16
 	WORD $0x6eb0462f // USHL V16.S4, V17.S4, V15.S4
 	VAND V8.B16, V15.B16, V17.B16
 	VADD V7.S4, V17.S4, V15.S4
 	VMOV V15.B16, V5.B16
-	ADD R11, R1, R13
+	ADD R12, R1, R13
 	FMOVQ (R13), F15
 	VTBL V13.B16, [V15.B16], V17.B16
 	WORD $0x6eb2462f // USHL V18.S4, V17.S4, V15.S4
 	VAND V8.B16, V15.B16, V17.B16
 	VADD V7.S4, V17.S4, V15.S4
 	VMOV V15.B16, V6.B16
-	ADD R7, R1
+	ADD R8, R1
 	MOVD R0, R3
 	ADD $64, R0
-	SUB $2, R12
-	CMP $1, R12
+	SUB $2, R6
+	CMP $1, R6
 	BGE round8
 	B end7
 
 wide6:
-	MOVD bytesPerBit+72(FP), R12
 
 round9:
 	VEXT $12, V3.B16, V1.B16, V15.B16
@@ -418,87 +430,89 @@ round9:
 	FMOVQ F0, 48(R3)
 	VMOV V6.B16, V1.B16
 	VMOV V19.B16, V2.B16
-	MOVD layout_lowSkew+0(R6), R13
+	MOVD layout_lowSkew+0(R7), R13
 	ADD R13, R1, R14
-	ADD R8, R14, R13
+	ADD R9, R14, R13
 	FMOVQ (R13), F15
 	VTBL V9.B16, [V15.B16], V17.B16
 	WORD $0x6eac462f // USHL V12.S4, V17.S4, V15.S4
-	MOVD layout_highSkew+0(R6), R13
+	MOVD layout_highSkew+0(R7), R13
 	ADD R13, R1, R14
-	ADD R8, R14, R13
+	ADD R9, R14, R13
 	FMOVQ (R13), F17
-	FMOVQ layout_high+0(R6), F19
+	FMOVQ layout_high+0(R7), F19
 	VTBL V19.B16, [V17.B16], V20.B16
-	FMOVQ layout_above+0(R6), F17
+	FMOVQ layout_above+0(R7), F17
 	WORD $0x6eb14693 // USHL V17.S4, V20.S4, V19.S4
 	VORR V19.B16, V15.B16, V17.B16
 	VAND V8.B16, V17.B16, V15.B16
 	VADD V7.S4, V15.S4, V17.S4
 	VMOV V17.B16, V3.B16
-	MOVD layout_lowSkew+0(R6), R13
+	MOVD layout_lowSkew+0(R7), R13
 	ADD R13, R1, R14
-	ADD R9, R14, R13
+	ADD R10, R14, R13
 	FMOVQ (R13), F15
 	VTBL V10.B16, [V15.B16], V17.B16
 	WORD $0x6eae462f // USHL V14.S4, V17.S4, V15.S4
-	MOVD layout_highSkew+0(R6), R13
+	MOVD layout_highSkew+0(R7), R13
 	ADD R13, R1, R14
-	ADD R9, R14, R13
+	ADD R10, R14, R13
 	FMOVQ (R13), F17
-	FMOVQ layout_high+16(R6), F19
+	FMOVQ layout_high+16(R7), F19
 	VTBL V19.B16, [V17.B16], V20.B16
-	FMOVQ layout_above+16(R6), F17
+	FMOVQ layout_above+16(R7), F17
 	WORD $0x6eb14693 // USHL V17.S4, V20.S4, V19.S4
 	VORR V19.B16, V15.B16, V17.B16
 	VAND V8.B16, V17.B16, V15.B16
 	VADD V7.S4, V15.S4, V17.S4
 	VMOV V17.B16, V4.B16
-	MOVD layout_lowSkew+0(R6), R13
+	MOVD layout_lowSkew+0(R7), R13
 	ADD R13, R1, R14
-	ADD R10, R14, R13
+	ADD R11, R14, R13
 	FMOVQ (R13), F15
 	VTBL V11.B16, [V15.B16], V17.B16
 	WORD $0x6eb0462f // USHL V16.S4, V17.S4, V15.S4
-	MOVD layout_highSkew+0(R6), R13
+	MOVD layout_highSkew+0(R7), R13
 	ADD R13, R1, R14
-	ADD R10, R14, R13
+	ADD R11, R14, R13
 	FMOVQ (R13), F17
-	FMOVQ layout_high+32(R6), F19
+	FMOVQ layout_high+32(R7), F19
 	VTBL V19.B16, [V17.B16], V20.B16
-	FMOVQ layout_above+32(R6), F17
+	FMOVQ layout_above+32(R7), F17
 	WORD $0x6eb14693 // USHL V17.S4, V20.S4, V19.S4
 	VORR V19.B16, V15.B16, V17.B16
 	VAND V8.B16, V17.B16, V15.B16
 	VADD V7.S4, V15.S4, V17.S4
 	VMOV V17.B16, V5.B16
-	MOVD layout_lowSkew+0(R6), R13
+	MOVD layout_lowSkew+0(R7), R13
 	ADD R13, R1, R14
-	ADD R11, R14, R13
+	ADD R12, R14, R13
 	FMOVQ (R13), F15
 	VTBL V13.B16, [V15.B16], V17.B16
 	WORD $0x6eb2462f // USHL V18.S4, V17.S4, V15.S4
-	MOVD layout_highSkew+0(R6), R13
+	MOVD layout_highSkew+0(R7), R13
 	ADD R13, R1, R14
-	ADD R11, R14, R13
+	ADD R12, R14, R13
 	FMOVQ (R13), F17
-	FMOVQ layout_high+48(R6), F19
+	FMOVQ layout_high+48(R7), F19
 	VTBL V19.B16, [V17.B16], V20.B16
-	FMOVQ layout_above+48(R6), F17
+	FMOVQ layout_above+48(R7), F17
 	WORD $0x6eb14693 // USHL V17.S4, V20.S4, V19.S4
 	VORR V19.B16, V15.B16, V17.B16
 	VAND V8.B16, V17.B16, V15.B16
 	VADD V7.S4, V15.S4, V17.S4
 	VMOV V17.B16, V6.B16
-	ADD R7, R1
+	ADD R8, R1
 	MOVD R0, R3
 	ADD $64, R0
-	SUB $2, R12
-	CMP $1, R12
+	SUB $2, R6
+	CMP $1, R6
 	BGE round9
 
 end7:
 	ADD $1, R4
+	MOVD bytesPerBit+72(FP), R7
+	MOVD R7, R6
 	CMP R5, R4
 	BLT miniblock2
 	ADD $1, R2
@@ -595,59 +609,72 @@ lastDigit5:
 	MUL R6, R5, R7
 	ADD R7, R4
 	LSR $1, R4, R5
-	ADD R5, R5, R6
-	SUB R6, R4, R7
-	MUL R7, R4, R6
-	SUB R6, R5, R4
+	AND $1, R4, R6
+	MUL R6, R4, R7
+	SUB R7, R5, R4
 	VDUP R4, V6.D2
 	MOVD R1, R4
 	MOVD miniblocks+64(FP), R5
 	ADD R5, R1
 	MOVD R1, R5
+	MOVD bytesPerBit+72(FP), R6
+	MOVD miniblocks+64(FP), R7
+	CMP $4, R7
+	BLT miniblock2
+	CMP $5, R7
+	BGE miniblock2
+	MOVD (R4), R7
+	MOVD 1(R4), R8
+	SUB R8, R7, R9
+	AND $16777215, R9, R7
+	CMP $1, R7
+	BGE miniblock2
+	ADD $3, R4
+	MOVD $4, R7
+	MUL R6, R7, R8
+	MOVD R8, R6
 
 miniblock2:
-	MOVBU (R4), R6
-	CMP $65, R6
+	MOVBU (R4), R7
+	CMP $65, R7
 	BGE stop3
-	MOVD bytesPerBit+72(FP), R7
-	MUL R6, R7, R8
-	MOVD src_base+24(FP), R7
-	MOVD src_len+32(FP), R9
-	ADD R9, R7, R10
-	ADD R8, R1, R7
-	SUB R7, R10, R8
+	MUL R7, R6, R8
+	MOVD src_base+24(FP), R9
+	MOVD src_len+32(FP), R10
+	ADD R10, R9, R11
+	ADD R8, R1, R9
+	SUB R9, R11, R8
 	CMP $64, R8
 	BLT stop3
-	MOVD layouts+48(FP), R7
-	MOVD $layout__size, R8
-	MUL R6, R8, R9
-	ADD R9, R7, R6
-	MOVD layout_stride+0(R6), R7
-	MOVD layout_offsets+0(R6), R8
-	MOVD layout_offsets+8(R6), R9
-	MOVD layout_offsets+16(R6), R10
-	MOVD layout_offsets+24(R6), R11
-	FMOVQ layout_mask+0(R6), F7
-	FMOVQ layout_low+0(R6), F8
-	FMOVQ layout_below+0(R6), F9
+	MOVD layouts+48(FP), R8
+	MOVD $layout__size, R9
+	MUL R7, R9, R10
+	ADD R10, R8, R7
+	MOVD layout_stride+0(R7), R8
+	MOVD layout_offsets+0(R7), R9
+	MOVD layout_offsets+8(R7), R10
+	MOVD layout_offsets+16(R7), R11
+	MOVD layout_offsets+24(R7), R12
+	FMOVQ layout_mask+0(R7), F7
+	FMOVQ layout_low+0(R7), F8
+	FMOVQ layout_below+0(R7), F9
 	VMOVI $0, V10.B16
 	VSUB V9.D2, V10.D2, V11.D2
-	FMOVQ layout_low+16(R6), F9
-	FMOVQ layout_below+16(R6), F10
+	FMOVQ layout_low+16(R7), F9
+	FMOVQ layout_below+16(R7), F10
 	VMOVI $0, V12.B16
 	VSUB V10.D2, V12.D2, V13.D2
-	FMOVQ layout_low+32(R6), F10
-	FMOVQ layout_below+32(R6), F12
+	FMOVQ layout_low+32(R7), F10
+	FMOVQ layout_below+32(R7), F12
 	VMOVI $0, V14.B16
 	VSUB V12.D2, V14.D2, V15.D2
-	FMOVQ layout_low+48(R6), F12
-	FMOVQ layout_below+48(R6), F14
+	FMOVQ layout_low+48(R7), F12
+	FMOVQ layout_below+48(R7), F14
 	VMOVI $0, V16.B16
 	VSUB V14.D2, V16.D2, V17.D2
-	MOVD layout_span+0(R6), R12
-	CMP $9, R12
+	MOVD layout_span+0(R7), R13
+	CMP $9, R13
 	BGE wide6
-	MOVD bytesPerBit+72(FP), R12
 
 round8:
 	VEXT $8, V2.B16, V1.B16, V14.B16
@@ -671,44 +698,43 @@ round8:
 	VMOV V14.B16, V0.B16
 	FMOVQ F0, 48(R3)
 	VMOV V5.B16, V1.B16
-	ADD R8, R1, R13
+	ADD R9, R1, R13
 	FMOVQ (R13), F14
 	VTBL V8.B16, [V14.B16], V16.B16
 	WORD $0x6eeb460e // USHL V11.D2, V16.D2, V14.D2
 	VAND V7.B16, V14.B16, V16.B16
 	VADD V6.D2, V16.D2, V14.D2
 	VMOV V14.B16, V2.B16
-	ADD R9, R1, R13
+	ADD R10, R1, R13
 	FMOVQ (R13), F14
 	VTBL V9.B16, [V14.B16], V16.B16
 	WORD $0x6eed460e // USHL V13.D2, V16.D2, V14.D2
 	VAND V7.B16, V14.B16, V16.B16
 	VADD V6.D2, V16.D2, V14.D2
 	VMOV V14.B16, V3.B16
-	ADD R10, R1, R13
+	ADD R11, R1, R13
 	FMOVQ (R13), F14
 	VTBL V10.B16, [V14.B16], V16.B16
 	WORD $0x6eef460e // USHL V15.D2, V16.D2, V14.D2
 	VAND V7.B16, V14.B16, V16.B16
 	VADD V6.D2, V16.D2, V14.D2
 	VMOV V14.B16, V4.B16
-	ADD R11, R1, R13
+	ADD R12, R1, R13
 	FMOVQ (R13), F14
 	VTBL V12.B16, [V14.B16], V16.B16
 	WORD $0x6ef1460e // USHL V17.D2, V16.D2, V14.D2
 	VAND V7.B16, V14.B16, V16.B16
 	VADD V6.D2, V16.D2, V14.D2
 	VMOV V14.B16, V5.B16
-	ADD R7, R1
+	ADD R8, R1
 	MOVD R0, R3
 	ADD $64, R0
-	SUB $1, R12
-	CMP $1, R12
+	SUB $1, R6
+	CMP $1, R6
 	BGE round8
 	B end7
 
 wide6:
-	MOVD bytesPerBit+72(FP), R12
 
 round9:
 	VEXT $8, V2.B16, V1.B16, V14.B16
@@ -732,87 +758,89 @@ round9:
 	VMOV V14.B16, V0.B16
 	FMOVQ F0, 48(R3)
 	VMOV V5.B16, V1.B16
-	MOVD layout_lowSkew+0(R6), R13
+	MOVD layout_lowSkew+0(R7), R13
 	ADD R13, R1, R14
-	ADD R8, R14, R13
+	ADD R9, R14, R13
 	FMOVQ (R13), F14
 	VTBL V8.B16, [V14.B16], V16.B16
 	WORD $0x6eeb460e // USHL V11.D2, V16.D2, V14.D2
-	MOVD layout_highSkew+0(R6), R13
+	MOVD layout_highSkew+0(R7), R13
 	ADD R13, R1, R14
-	ADD R8, R14, R13
+	ADD R9, R14, R13
 	FMOVQ (R13), F16
-	FMOVQ layout_high+0(R6), F18
+	FMOVQ layout_high+0(R7), F18
 	VTBL V18.B16, [V16.B16], V19.B16
-	FMOVQ layout_above+0(R6), F16
+	FMOVQ layout_above+0(R7), F16
 	WORD $0x6ef04672 // USHL V16.D2, V19.D2, V18.D2
 	VORR V18.B16, V14.B16, V16.B16
 	VAND V7.B16, V16.B16, V14.B16
 	VADD V6.D2, V14.D2, V16.D2
 	VMOV V16.B16, V2.B16
-	MOVD layout_lowSkew+0(R6), R13
+	MOVD layout_lowSkew+0(R7), R13
 	ADD R13, R1, R14
-	ADD R9, R14, R13
+	ADD R10, R14, R13
 	FMOVQ (R13), F14
 	VTBL V9.B16, [V14.B16], V16.B16
 	WORD $0x6eed460e // USHL V13.D2, V16.D2, V14.D2
-	MOVD layout_highSkew+0(R6), R13
+	MOVD layout_highSkew+0(R7), R13
 	ADD R13, R1, R14
-	ADD R9, R14, R13
+	ADD R10, R14, R13
 	FMOVQ (R13), F16
-	FMOVQ layout_high+16(R6), F18
+	FMOVQ layout_high+16(R7), F18
 	VTBL V18.B16, [V16.B16], V19.B16
-	FMOVQ layout_above+16(R6), F16
+	FMOVQ layout_above+16(R7), F16
 	WORD $0x6ef04672 // USHL V16.D2, V19.D2, V18.D2
 	VORR V18.B16, V14.B16, V16.B16
 	VAND V7.B16, V16.B16, V14.B16
 	VADD V6.D2, V14.D2, V16.D2
 	VMOV V16.B16, V3.B16
-	MOVD layout_lowSkew+0(R6), R13
+	MOVD layout_lowSkew+0(R7), R13
 	ADD R13, R1, R14
-	ADD R10, R14, R13
+	ADD R11, R14, R13
 	FMOVQ (R13), F14
 	VTBL V10.B16, [V14.B16], V16.B16
 	WORD $0x6eef460e // USHL V15.D2, V16.D2, V14.D2
-	MOVD layout_highSkew+0(R6), R13
+	MOVD layout_highSkew+0(R7), R13
 	ADD R13, R1, R14
-	ADD R10, R14, R13
+	ADD R11, R14, R13
 	FMOVQ (R13), F16
-	FMOVQ layout_high+32(R6), F18
+	FMOVQ layout_high+32(R7), F18
 	VTBL V18.B16, [V16.B16], V19.B16
-	FMOVQ layout_above+32(R6), F16
+	FMOVQ layout_above+32(R7), F16
 	WORD $0x6ef04672 // USHL V16.D2, V19.D2, V18.D2
 	VORR V18.B16, V14.B16, V16.B16
 	VAND V7.B16, V16.B16, V14.B16
 	VADD V6.D2, V14.D2, V16.D2
 	VMOV V16.B16, V4.B16
-	MOVD layout_lowSkew+0(R6), R13
+	MOVD layout_lowSkew+0(R7), R13
 	ADD R13, R1, R14
-	ADD R11, R14, R13
+	ADD R12, R14, R13
 	FMOVQ (R13), F14
 	VTBL V12.B16, [V14.B16], V16.B16
 	WORD $0x6ef1460e // USHL V17.D2, V16.D2, V14.D2
-	MOVD layout_highSkew+0(R6), R13
+	MOVD layout_highSkew+0(R7), R13
 	ADD R13, R1, R14
-	ADD R11, R14, R13
+	ADD R12, R14, R13
 	FMOVQ (R13), F16
-	FMOVQ layout_high+48(R6), F18
+	FMOVQ layout_high+48(R7), F18
 	VTBL V18.B16, [V16.B16], V19.B16
-	FMOVQ layout_above+48(R6), F16
+	FMOVQ layout_above+48(R7), F16
 	WORD $0x6ef04672 // USHL V16.D2, V19.D2, V18.D2
 	VORR V18.B16, V14.B16, V16.B16
 	VAND V7.B16, V16.B16, V14.B16
 	VADD V6.D2, V14.D2, V16.D2
 	VMOV V16.B16, V5.B16
-	ADD R7, R1
+	ADD R8, R1
 	MOVD R0, R3
 	ADD $64, R0
-	SUB $1, R12
-	CMP $1, R12
+	SUB $1, R6
+	CMP $1, R6
 	BGE round9
 
 end7:
 	ADD $1, R4
+	MOVD bytesPerBit+72(FP), R7
+	MOVD R7, R6
 	CMP R5, R4
 	BLT miniblock2
 	ADD $1, R2

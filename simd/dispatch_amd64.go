@@ -367,6 +367,22 @@ func gather32AVX2(dst, table []uint32, codes []uint32) (done int)
 //go:noescape
 func gather64AVX2(dst, table []uint64, codes []uint32) (done int)
 
+func hybridRunsVector(dst []uint32, src []byte, l *layout, valueBytes int, valueMask, most uint64) (done, size int) {
+	switch {
+	case active == AVX512:
+		return hybridRunsAVX512(dst, src, l, valueBytes, valueMask, most)
+	case active == AVX2:
+		return hybridRunsAVX2(dst, src, l, valueBytes, valueMask, most)
+	}
+	return
+}
+
+//go:noescape
+func hybridRunsAVX512(dst []uint32, src []byte, l *layout, valueBytes int, valueMask, most uint64) (done, size int)
+
+//go:noescape
+func hybridRunsAVX2(dst []uint32, src []byte, l *layout, valueBytes int, valueMask, most uint64) (done, size int)
+
 func fillVector[T lane](dst []T, v T) (done int) {
 	switch {
 	case unsafe.Sizeof(T(0)) == 4 && active == AVX512:

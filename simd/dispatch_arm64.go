@@ -181,6 +181,17 @@ func gatherVector[T lane](dst, table []T, codes []uint32) (done int) {
 	return
 }
 
+func hybridRunsVector(dst []uint32, src []byte, l *layout, valueBytes int, valueMask, most uint64) (done, size int) {
+	switch {
+	case active == NEON:
+		return hybridRunsNEON(dst, src, l, valueBytes, valueMask, most)
+	}
+	return
+}
+
+//go:noescape
+func hybridRunsNEON(dst []uint32, src []byte, l *layout, valueBytes int, valueMask, most uint64) (done, size int)
+
 func fillVector[T lane](dst []T, v T) (done int) {
 	switch {
 	case unsafe.Sizeof(T(0)) == 4 && active == NEON:

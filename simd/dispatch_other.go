@@ -68,6 +68,10 @@ func gatherVector[T lane](dst, table []T, codes []uint32) (done int) {
 	return
 }
 
+func hybridRunsVector(dst []uint32, src []byte, l *layout, valueBytes int, valueMask, most uint64) (done, size int) {
+	return
+}
+
 func fillVector[T lane](dst []T, v T) (done int) {
 	return
 }

@@ -14,10 +14,11 @@ import "encoding/binary"
 //
 // To unpack, a shuffle brings those bytes to the value's lane, and a shift
 // right by below and a mask finish it. A value that spans more bytes than a
-// lane has takes a second shuffle for the rest, shifted left by above. To pack,
-// the value shifted left by below is the lowest byte, and shifted right by
-// above is the rest; shuffles take them to their places. The bit orders differ
-// only in whether the rest follows the lowest byte or comes before it.
+// lane has takes a second shuffle for the rest, shifted left by above; AVX-512
+// fetches only the last byte, and shifts both lanes as one. To pack, the value
+// shifted left by below is the lowest byte, and shifted right by above is the
+// rest; shuffles take them to their places. The bit orders differ only in
+// whether the rest follows the lowest byte or comes before it.
 //
 // An AVX-512 shuffle reaches across the step. The others reach across a chunk
 // of 16 bytes, so each chunk is loaded or stored at its own offset.
@@ -32,7 +33,7 @@ type stepTable = [stepBytes]byte
 // A layout is read by the assembly. Its size is a multiple of 64, so that no
 // table straddles two cache lines.
 type layout struct {
-	low, high    stepTable // shuffles that unpack: from the lowest byte, and from the next
+	low, high    stepTable // shuffles that unpack: the first, and the second
 	below, above stepTable // shift counts
 	mask         stepTable // of a value, in every lane
 
@@ -147,6 +148,10 @@ func (l *layout) initChunk(order bitOrder, chunk, laneBytes, chunkBytes int) (fi
 		link(&l.carry, 0, offset-int(l.offsets[chunk-1]))
 	}
 
+	highFrom := 1
+	if chunkBytes == stepBytes {
+		highFrom = laneBytes
+	}
 	var starts [stepBytes + 1]int64 // values whose lowest bit is in each byte
 	for i := range lanes {
 		lowest, direction, span, _ := order.place(chunk*lanes+i, int(l.width))
@@ -158,8 +163,10 @@ func (l *layout) initChunk(order bitOrder, chunk, laneBytes, chunkBytes int) (fi
 				link(&l.low, lane+k, packed-int(l.lowSkew))
 			}
 			if k > 0 {
-				link(&l.high, lane+k-1, packed-int(l.highSkew))
 				link(&l.rest, packed, lane+k-1)
+			}
+			if k >= highFrom {
+				link(&l.high, lane+k-highFrom, packed-int(l.highSkew))
 			}
 		}
 		link(&l.lowest[starts[lowest]], lowest, lane)

@@ -37,14 +37,19 @@ func (p *packed) field(name string, offset int) memory {
 	return field(p.layout, "layout_"+name).Offset(offset)
 }
 
-// steps repeats body, which does n steps and advances the packed pointer, as
-// long as there are values left for it and its chunks stay in the named slice.
-func (p *packed) steps(name string, n int, values, left scalar, body func()) {
+// last returns the highest address at which n steps stay in the named slice.
+func (p *packed) last(name string, n int) scalar {
 	last := p.Minus(p.Plus(p.Base(name), p.Len(name)), p.LoadInt(p.field("reach", 0)))
 	for range n - 1 {
 		last = p.Minus(last, p.stride)
 	}
-	while(p, []atLeast{{left, n * stepLanes(p)}, {last, p.pointer}}, func() {
+	return last
+}
+
+// steps repeats body, which does n steps and advances the packed pointer, as
+// long as there are values left for it and its chunks stay in the named slice.
+func (p *packed) steps(name string, n int, values, left scalar, body func()) {
+	while(p, []atLeast{{left, n * stepLanes(p)}, {p.last(name, n), p.pointer}}, func() {
 		body()
 		p.Advance(values, n*stepBytes)
 		p.Advance(left, -n*stepLanes(p))
@@ -102,41 +107,54 @@ type reader func(n int, use func(v vector, offset int))
 
 // unpacking emits loop twice, with a reader for values that lie within as many
 // bytes as a lane has and a slower one for those that do not, and picks one.
-func (p *packed) unpacking(base vector, loop func(reader)) {
+func (p *packed) unpacking(loop func(reader)) {
 	mask := p.Load(p.field("mask", 0))
-	shuffles, shifts := map[int]vector{}, map[int]func(vector) vector{}
-	for offset := 0; offset < stepBytes; offset += p.Bytes() {
-		shuffles[offset] = p.Load(p.field("low", offset))
-		shifts[offset] = p.ShiftEach(p.Load(p.field("below", offset)), rightward)
-	}
-	low := func(bytes vector, offset int) vector { return shifts[offset](p.Shuffle(bytes, shuffles[offset])) }
+	narrow, wide := p.cutters()
 	loopOver := func(value func(offset int) vector) {
 		loop(func(n int, use func(vector, int)) {
 			for step := range n {
 				for offset := 0; offset < stepBytes; offset += p.Bytes() {
-					use(p.Add(p.And(value(offset), mask), base), step*stepBytes+offset)
+					use(p.And(value(offset), mask), step*stepBytes+offset)
 				}
 				p.Advance(p.pointer, p.stride)
 			}
 		})
 	}
 
-	wide, end := p.NewLabel("wide"), p.NewLabel("end")
-	p.JumpIf(atLeast{p.LoadInt(p.field("span", 0)), p.Bits()/8 + 1}, true, wide)
-	loopOver(func(offset int) vector { return low(p.load(offset, ""), offset) })
+	spans, end := p.NewLabel("wide"), p.NewLabel("end")
+	p.JumpIf(atLeast{p.LoadInt(p.field("span", 0)), p.Bits()/8 + 1}, true, spans)
+	loopOver(narrow)
 	p.Jump(end)
-
-	p.Label(wide)
-	loopOver(func(offset int) vector {
-		bytes := p.load(offset, "lowSkew")
-		v := low(bytes, offset)
-		if p.offsets != nil {
-			bytes = p.load(offset, "highSkew")
-		}
-		high := p.Shuffle(bytes, p.LoadTable(p.field("high", offset)))
-		return p.Or(v, p.ShiftEach(p.LoadTable(p.field("above", offset)), leftward)(high))
-	})
+	p.Label(spans)
+	loopOver(wide)
 	p.Label(end)
+}
+
+// cutters returns two ways to bring the values that are offset bytes into a step
+// to the low bits of their lanes. The second also takes a byte beyond the lane.
+func (p *packed) cutters() (narrow, wide func(offset int) vector) {
+	table := func(name string, offset int) vector { return p.LoadTable(p.field(name, offset)) }
+	lows, counts, shifts := map[int]vector{}, map[int]vector{}, map[int]func(vector) vector{}
+	for offset := 0; offset < stepBytes; offset += p.Bytes() {
+		lows[offset], counts[offset] = table("low", offset), table("below", offset)
+		shifts[offset] = p.ShiftEach(counts[offset], rightward)
+	}
+	low := func(offset int, skew string) vector { return shifts[offset](p.Shuffle(p.load(offset, skew), lows[offset])) }
+	narrow = func(offset int) vector { return low(offset, "") }
+
+	if m, ok := p.machine.(*x86); ok && m.level == avx512 {
+		highs := table("high", 0)
+		return narrow, func(int) vector {
+			bytes := p.load(0, "")
+			v := m.Shuffle(bytes, lows[0])
+			m.byLane(m.VPSHRDVD, m.VPSHRDVQ)(counts[0], m.Shuffle(bytes, highs), v)
+			return v
+		}
+	}
+	return narrow, func(offset int) vector {
+		v, high := low(offset, "lowSkew"), p.Shuffle(p.load(offset, "highSkew"), table("high", offset))
+		return p.Or(v, p.ShiftEach(table("above", offset), leftward)(high))
+	}
 }
 
 // unroll is the number of steps in a loop of four vectors.
@@ -144,8 +162,9 @@ func unroll(m machine) int { return 4 * m.Bytes() / stepBytes }
 
 func unpack(m machine) {
 	src, dst, left := newPacked(m, m.Base("src"), m.Arg("l")), m.Base("dst"), m.Len("dst")
-	store := func(v vector, offset int) { m.Store(v, at(dst, offset)) }
-	src.unpacking(m.Broadcast(m.Arg("base")), func(read reader) {
+	base := m.Broadcast(m.Arg("base"))
+	store := func(v vector, offset int) { m.Store(m.Add(v, base), at(dst, offset)) }
+	src.unpacking(func(read reader) {
 		src.steps("src", unroll(m), dst, left, func() { read(unroll(m), store) })
 		if m.Bytes() == 32 { // AVX2 both unrolls and lacks masks.
 			src.steps("src", 1, dst, left, func() { read(1, store) })

@@ -94,22 +94,34 @@ func deltaBlocks(m machine) {
 	m.Advance(src, m.Arg("miniblocks"))
 	widthsEnd := m.Copy(src)
 
+	// Writers make four miniblocks, and steady data gives them all one width.
+	// They are then read as one, which saves a sixth of the time.
+	eights := m.Arg("bytesPerBit")
+	count := m.Arg("miniblocks")
+	m.JumpIf(atLeast{count, 4}, false, miniblock)
+	m.JumpIf(atLeast{count, 5}, true, miniblock)
+	changes := m.Minus(m.LoadInt(at(widths, 0)), m.LoadInt(at(widths, 1)))
+	m.JumpIf(atLeast{m.Mask(changes, 0xffffff), 1}, true, miniblock)
+	m.Advance(widths, 3)
+	m.Assign(eights, m.Times(eights, 4))
+
 	m.Label(miniblock)
 	width := m.LoadByte(at(widths, 0))
 	m.JumpIf(atLeast{width, m.Bits() + 1}, true, stop)
-	require(m.Times(width, m.Arg("bytesPerBit")))
+	require(m.Times(width, eights))
 	layout := m.Plus(m.Arg("layouts"), m.Times(width, "layout__size"))
-	newPacked(m, src, layout).unpacking(least, func(read reader) {
-		eights, round := m.Arg("bytesPerBit"), m.NewLabel("round")
+	newPacked(m, src, layout).unpacking(func(read reader) {
+		round := m.NewLabel("round")
 		m.Label(round)
 		flush()
-		read(n, func(v vector, offset int) { m.Move(pending[offset/m.Bytes()], v) })
+		read(n, func(v vector, offset int) { m.Move(pending[offset/m.Bytes()], m.Add(v, least)) })
 		m.Assign(out, dst)
 		m.Advance(dst, n*stepBytes)
 		m.Advance(eights, -n*stepLanes(m)/8)
 		m.JumpIf(atLeast{eights, 1}, true, round)
 	})
 	m.Advance(widths, 1)
+	m.Assign(eights, m.Arg("bytesPerBit"))
 	m.JumpIf(atLeast{widths, widthsEnd}, false, miniblock)
 	m.Advance(done, 1)
 	m.Jump(block)
@@ -138,9 +150,7 @@ func signedVarint(m machine, src scalar, tooLong string) scalar {
 
 	m.Label(last)
 	m.Advance(v, m.Times(digit, scale))
-	half := m.Halve(v)
-	odd := m.Minus(v, m.Plus(half, half))
-	return m.Minus(half, m.Times(odd, v))
+	return m.Minus(m.Halve(v), m.Times(m.Mask(v, 1), v))
 }
 
 func differences(m machine) {
