@@ -48,7 +48,7 @@ func (s scope) bindAggregate(e *expr) (aggregate, error) {
 		if t.kind != kindDecimal && t.kind != kindLargeInt {
 			t = bigIntType
 		}
-		return aggregate{in, t, sum}, nil
+		return aggregate{in, t, func(v []value) value { return wrap(sum(v), t.bits()) }}, nil
 	case name == "min" && !t.isSketch():
 		return aggregate{in, t, least}, nil
 	case name == "max" && !t.isSketch():

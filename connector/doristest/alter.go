@@ -180,7 +180,7 @@ func coverage(partitions []*partition) []span {
 // bringIn checks staged partitions that readers are about to see. A replace
 // does not wait for their loads.
 func (c *Cluster) bringIn(staged []*partition) {
-	for _, t := range c.txns {
+	for _, t := range c.unfinished {
 		if writesTo(staged)(t) {
 			c.violations.addf("staged rows replaced others while their load %s was still %s", t.Label, t.State)
 		}

@@ -58,6 +58,9 @@ func (s scope) bind(e *expr) (operand, error) {
 			return o, err
 		}
 	}
+	if e.kind == exprCall && e.name == "in" && len(e.args) > 1 {
+		return s.membership(e)
+	}
 	args, err := s.bindAll(e.args)
 	if err != nil {
 		return operand{}, err
@@ -77,15 +80,18 @@ func (s scope) bind(e *expr) (operand, error) {
 		if e.typ.kind == kindChar || e.typ.kind == kindVarchar && e.typ.size < maxVarchar {
 			return operand{}, unsupported("a cast to %s: use STRING", e.typ)
 		}
+		if from := args[0]; from.typ.isFloat() && e.typ.isText() {
+			return operand{e.typ, func(row []value) (value, error) {
+				v, err := from.eval(row)
+				text, _ := s.session.cell(v, from.typ) // only a sketch can fail
+				return text, err
+			}}, nil
+		}
 		return args[0].as(e.typ), nil
 	}
 	switch e.name {
 	case "=", "!=", "<>", "<", "<=", ">", ">=", "<=>":
 		return comparison(e.name, args[0], args[1])
-	case "in":
-		if len(args) > 1 {
-			return membership(args[0], args[1:], e.args[1:])
-		}
 	case "+", "-", "*", "%", "div":
 		if len(args) == 2 {
 			return arithmetic(e.name, args[0], args[1])

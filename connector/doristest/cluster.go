@@ -32,9 +32,10 @@ type Cluster struct {
 	redirects int               // backends take turns
 	errorLogs []string
 
-	txns      []*txn // oldest first
-	committed []*txn // those not yet visible, in order of commit
-	holds     int    // on publishing
+	txns       []*txn // oldest first
+	unfinished []*txn
+	committed  []*txn // those not yet visible, in order of commit
+	holds      int    // on publishing
 
 	faults []Fault
 	hook   func(Event) *Fault
@@ -105,7 +106,9 @@ type Result struct {
 // the result of the last. It uses no socket, has every privilege and meets no
 // [Fault].
 func (c *Cluster) Query(sql string) (*Result, error) {
-	out, err := c.newSession(nil).run(sql)
+	s := c.newSession(nil)
+	defer s.end()
+	out, err := s.run(sql)
 	if err != nil {
 		return nil, err
 	}

@@ -68,7 +68,8 @@ func (p *parser) createTable() statement {
 	var build func(*session) (*table, error)
 	if p.accept("like") {
 		original := p.tableName()
-		build = func(s *session) (*table, error) { return s.copyTable(original) }
+		rollups := p.accept("with rollup")
+		build = func(s *session) (*table, error) { return s.copyTable(original, rollups) }
 	} else {
 		build = p.tableDefinition().build
 	}
@@ -102,12 +103,15 @@ func checkTableName(name string) error {
 
 // copyTable returns an empty table like another, with its partitions but not
 // its temporary ones.
-func (s *session) copyTable(name tableName) (*table, error) {
+func (s *session) copyTable(name tableName, rollups bool) (*table, error) {
 	_, original, err := s.table(name, "SELECT")
 	if err != nil {
 		return nil, err
 	}
 	t := &table{schema: original.schema}
+	if rollups {
+		t.rollups = slices.Clone(original.rollups)
+	}
 	err = s.cluster.configure(t, original.properties)
 	for _, p := range original.ofKind(false) {
 		t.partitions = append(t.partitions, s.cluster.newPartition(t, p.name, p.spans...))

@@ -1,11 +1,15 @@
 package doristest_test
 
 import (
+	"database/sql"
 	"encoding/json"
 	"fmt"
 	"log"
 	"net/http"
 	"strings"
+	"time"
+
+	"github.com/go-sql-driver/mysql"
 
 	"github.com/doris-etl/doris-etl/connector/doristest"
 )
@@ -56,4 +60,44 @@ func Example() {
 	// [[/home 2 3]] Label Already Exists
 	// [[/home 2 6]] Success
 	// violations: []
+}
+
+// The reply to a statement is lost after it took effect. The client cannot tell,
+// so only its label keeps the retry from counting twice.
+func ExampleCluster_Inject() {
+	cluster, err := doristest.Start(doristest.Options{InProcess: true})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer cluster.Close()
+	err = cluster.Exec(`
+		CREATE DATABASE dw;
+		CREATE TABLE dw.pages (page VARCHAR(64), views BIGINT SUM) PROPERTIES ("replication_num" = "1")`)
+	if err != nil {
+		panic(err)
+	}
+
+	config := mysql.NewConfig()
+	config.User, config.Addr, config.DialFunc, config.Logger = "root", cluster.MySQLAddr(), cluster.Dial, &mysql.NopLogger{}
+	connector, err := mysql.NewConnector(config)
+	if err != nil {
+		panic(err)
+	}
+	db := sql.OpenDB(connector)
+	defer db.Close()
+	insert := func() {
+		_, err := db.Exec("INSERT INTO dw.pages WITH LABEL monday VALUES ('/home', 3)")
+		result, _ := cluster.Query("SELECT views FROM dw.pages")
+		fmt.Println(result.Rows, "failed:", err != nil)
+	}
+
+	cluster.Inject(doristest.Fault{At: doristest.AfterCommit})
+	insert()
+	insert()
+	cluster.Advance(13 * time.Hour) // and Doris has forgotten the label
+	insert()
+	// Output:
+	// [[3]] failed: true
+	// [[3]] failed: true
+	// [[6]] failed: false
 }

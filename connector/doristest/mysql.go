@@ -55,7 +55,7 @@ type mysqlConn struct {
 
 func (n *Node) serveMySQL(conn net.Conn) {
 	m := &mysqlConn{session: n.cluster.newSession(n), conn: conn, in: bufio.NewReader(conn), out: bufio.NewWriter(conn)}
-	defer func() { _ = n.cluster.locked(m.rollback) }()
+	defer m.end()
 	defer m.out.Flush()
 	err := n.cluster.locked(func() error { return (&request{cluster: n.cluster, node: n}).pass(BeforeLogin) })
 	if err == nil {
@@ -83,7 +83,7 @@ func (m *mysqlConn) execute(command byte, argument string) (outcome, error) {
 	case comInitDB:
 		return outcome{}, m.cluster.locked(func() error { return m.use(argument) })
 	case comResetConnection:
-		_ = m.cluster.locked(m.rollback)
+		m.end()
 		m.settings = m.cluster.newSession(m.node).settings
 	case comPing:
 	case comStmtPrepare:

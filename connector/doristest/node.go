@@ -135,7 +135,7 @@ func (n *Node) Stop() {
 	for conn := range n.conns {
 		sever(conn)
 	}
-	for _, t := range c.txns {
+	for _, t := range c.unfinished {
 		if t.coordinator == n && t.State == Prepare {
 			t.orphaned = true
 			c.cancelTimers(t)
@@ -150,7 +150,7 @@ func (n *Node) Start() {
 	c.lock()
 	defer c.mu.Unlock()
 	n.stopped = false
-	for _, t := range c.txns {
+	for _, t := range slices.Clone(c.unfinished) {
 		if t.coordinator == n && t.orphaned {
 			c.abort(t, "coordinate BE restart")
 		}

@@ -62,11 +62,14 @@ func comparison(op string, a, b operand) (operand, error) {
 }
 
 // membership is IN. Its list is evaluated once and searched, however long it is.
-func membership(subject operand, items []operand, exprs []*expr) (operand, error) {
-	if slices.ContainsFunc(exprs, func(e *expr) bool {
-		return e.contains(func(e *expr) bool { return e.kind == exprColumn || isAggregate(e) })
-	}) {
-		return operand{}, unsupported("IN with a list that is not constant")
+func (s scope) membership(e *expr) (operand, error) {
+	subject, err := s.bind(e.args[0])
+	if err != nil {
+		return operand{}, err
+	}
+	items, err := scope{session: s.session}.bindAll(e.args[1:])
+	if err != nil {
+		return operand{}, fmt.Errorf("doristest takes only constants in the list of IN: %w", err)
 	}
 	first := items[max(0, slices.IndexFunc(items, func(o operand) bool { return o.typ.kind != kindNull }))]
 	converted, first, err := alike(subject, first)
@@ -96,10 +99,22 @@ func membership(subject operand, items []operand, exprs []*expr) (operand, error
 	}}, nil
 }
 
-// arithmetic is +, -, *, DIV and % on integers. Division by zero gives NULL.
+// arithmetic is +, -, *, DIV and % on integers, and + and - on floats. Division
+// by zero gives NULL.
 func arithmetic(op string, a, b operand) (operand, error) {
+	if t, _ := comparedAs(a.typ, b.typ); t == doubleType && (op == "+" || op == "-") {
+		return pairwise(t, a.as(t), b.as(t), func(x, y value) (value, error) {
+			switch {
+			case x == nil || y == nil:
+				return nil, nil
+			case op == "+":
+				return x.(float64) + y.(float64), nil
+			}
+			return x.(float64) - y.(float64), nil
+		}), nil
+	}
 	if a.typ.bits() == 0 || b.typ.bits() == 0 {
-		return operand{}, unsupported("%s %s %s: arithmetic takes integers", a.typ, op, b.typ)
+		return operand{}, unsupported("%s %s %s", a.typ, op, b.typ)
 	}
 	result := bigIntType
 	if a.typ.kind == kindLargeInt || b.typ.kind == kindLargeInt {
@@ -112,7 +127,7 @@ func arithmetic(op string, a, b operand) (operand, error) {
 		if x == nil || y == nil || y == integer(0) && (op == "div" || op == "%") {
 			return nil, nil
 		}
-		return wrap(new(big.Rat).SetInt(apply(new(big.Int), rational(x).Num(), rational(y).Num())), result.bits()), nil
+		return wrap(exactValue(new(big.Rat).SetInt(apply(new(big.Int), rational(x).Num(), rational(y).Num()))), result.bits()), nil
 	}), nil
 }
 

@@ -330,6 +330,10 @@ func (s *session) cell(v value, t dataType) (any, error) {
 	case *bitmap:
 		data, err := encodeBitmap(v, s.cluster.version)
 		return string(data), err
+	case float64:
+		if s.cluster.version >= v4_0 && !math.IsInf(v, 0) { // too few digits to tell every value apart
+			return strconv.FormatFloat(v, 'g', map[kind]int{kindFloat: 7, kindDouble: 16}[t.kind], 64), nil
+		}
 	case *hll:
 		return string(padHLL(v.encode())), nil
 	}

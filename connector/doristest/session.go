@@ -25,6 +25,8 @@ func (c *Cluster) newSession(n *Node) *session {
 	return &session{cluster: c, node: n, settings: maps.Clone(c.globals)}
 }
 
+func (s *session) end() { _ = s.cluster.locked(s.rollback) }
+
 // A statement is parsed SQL. It runs with the cluster's lock held.
 type statement func(*session) (outcome, error)
 

@@ -109,6 +109,10 @@ func TestStoredValues(t *testing.T) {
 		{"LARGEINT", "-170141183460469231731687303715884105728", "-170141183460469231731687303715884105728", ""},
 		{"LARGEINT", "'018446744073709551615'", "18446744073709551615", ""},
 		{"FLOAT", "0.1", "0.1", ""},
+		{"FLOAT", "16777215", "1.677722e+07", ""},
+		{"DOUBLE", "0.30000000000000004", "0.3", ""},
+		{"DOUBLE", "CAST(0.1 AS FLOAT)", "0.1000000014901161", ""},
+		{"STRING", "CAST(CAST(16777215 AS FLOAT) AS STRING)", "1.677722e+07", ""},
 		{"DOUBLE", "1.5e300", "1.5e+300", ""},
 		{"DOUBLE", "'-inf'", "-Infinity", ""},
 		{"DECIMAL(4,2)", "-0.5", "-0.50", ""},
@@ -213,7 +217,9 @@ var queries = map[string]string{
 	"SET sql_select_limit = 1; SELECT page FROM v":                                                                                           "a",
 	"SET default_order_by_limit = 1; SELECT pv FROM v ORDER BY pv DESC":                                                                      "10",
 	"SHOW TABLES LIKE 'v%'": "v",
-	"SHOW DATABASES":        "dw",
+	"SELECT 1e-1 + 2e-1 - CAST(CAST(1e-1 + 2e-1 AS STRING) AS DOUBLE), 9223372036854775807 + 1": "5.551115123125783e-17 -9223372036854775808",
+	"SELECT 'a' IN ('a') FROM v GROUP BY 'a'":                                                   "1",
+	"SHOW DATABASES": "dw",
 
 	"SELECT pv FROM v a JOIN v b ON true":             "error: ambiguous",
 	"SELECT page, sum(pv) FROM v":                     "error: GROUP BY",
@@ -282,6 +288,8 @@ func TestRollupsAndColumns(t *testing.T) {
 	c := start(t)
 	c.want("ALTER TABLE dw.t ADD ROLLUP r (k, b)", "")
 	c.wantColumns("DESC dw.t ALL", "IndexName Field", "t k| n| b| h| |r k| b")
+	c.wantColumns("CREATE TABLE dw.a LIKE dw.t; DESC dw.a ALL", "Field", "k|n|b|h")
+	c.wantColumns("CREATE TABLE dw.b LIKE dw.t WITH ROLLUP; DESC dw.b ALL", "Field", "k|n|b|h||k|b")
 	c.wantColumns("DESC dw.t", "Field", "k|n|b|h")
 	c.wantColumns("SHOW FULL COLUMNS FROM t FROM dw", "Field Null Key Extra", "k NO YES |n YES NO SUM|b NO NO BITMAP_UNION|h NO NO HLL_UNION")
 }
@@ -305,7 +313,19 @@ func TestBegin(t *testing.T) {
 	c.want("BEGIN WITH LABEL l; INSERT INTO dw.t (k) VALUES ('a')", "error: already been used")
 	c.want("BEGIN; INSERT INTO dw.t (k, b) VALUES ('a', to_bitmap(1))", "error: do not support non-literal expr")
 	c.want("BEGIN; SELECT 1", "error: This is in a transaction")
-	c.wantStates("VISIBLE ABORTED")
+	c.want("BEGIN; INSERT INTO dw.t (k, n) VALUES ('a', 8)", "")
+	c.wantStates("VISIBLE ABORTED ABORTED")
 	c.wantRows("a 3")
-	c.want("INSERT INTO dw.t WITH LABEL m (k) VALUES ('b'); SHOW LAST INSERT", "1003 m dw t VISIBLE 1 0")
+	c.want("INSERT INTO dw.t WITH LABEL m (k) VALUES ('b'); SHOW LAST INSERT", "1004 m dw t VISIBLE 1 0")
+}
+
+func TestJunkAfterAnHLL(t *testing.T) {
+	const sparse = "hll_from_base64('AgEAAAAFAAM=')" // one register, in 8 bytes
+	for version, want := range map[string]string{"3.0.3": "16385", "4.0.0": "8"} {
+		c := startVersion(t, version)
+		c.want("SELECT length(from_base64(hll_to_base64("+sparse+")))", want)
+		if raw := must(c.Query("SET return_object_data_as_binary = true; SELECT " + sparse)).Rows[0][0].(string); len(raw) != 16385 {
+			t.Errorf("%s: the raw value has %d bytes", version, len(raw))
+		}
+	}
 }

@@ -155,7 +155,7 @@ func (c *column) merge(values []value, log *violations) value {
 // wrap returns an integer as two's complement of the given width leaves it. A
 // DECIMAL has no width, and keeps its excess digits.
 func wrap(v value, bits int) value {
-	if bits == 0 {
+	if _, small := v.(int64); v == nil || bits == 0 || small && bits >= 64 {
 		return v
 	}
 	half := new(big.Int).Lsh(big.NewInt(1), uint(bits-1))

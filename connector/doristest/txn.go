@@ -100,11 +100,13 @@ func (c *Cluster) enter(t *txn, state State) {
 	switch state {
 	case Prepare:
 		t.db.running++
+		c.unfinished = append(c.unfinished, t)
 		c.after(t.timeout, t, timeOut)
 	case Precommitted:
 		c.after(precommitTimeout, t, timeOut)
 	case Visible, Aborted:
 		t.db.running--
+		c.unfinished = slices.DeleteFunc(c.unfinished, func(other *txn) bool { return other == t })
 		t.db.finished, t.changes = append(t.db.finished, t), nil
 	}
 }

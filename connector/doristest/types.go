@@ -152,7 +152,7 @@ func (t dataType) takes(from dataType) bool {
 // convert casts v to t. The result is NULL if v is no such value or is out of
 // range, and exact is false if digits were dropped. Text is left at its length.
 func (t dataType) convert(v value, from dataType) (out value, exact bool) {
-	if v == nil || t.isSketch() || t == from && !t.isExact() || t.isText() && from.isText() {
+	if v == nil || t.isSketch() || t == from && !t.isExact() || t == doubleType && from.isFloat() || t.isText() && from.isText() {
 		return v, true
 	}
 	if at, ok := v.(time.Time); ok && t.isTime() {
