@@ -15,77 +15,86 @@ import (
 
 	"github.com/doris-etl/doris-etl/connector"
 	"github.com/doris-etl/doris-etl/connector/doristest"
+	"github.com/doris-etl/doris-etl/internal/testcluster"
 )
 
 const (
 	password  = "p@ss:w/rd%?# é"
-	placement = ` DISTRIBUTED BY RANDOM BUCKETS 1 PROPERTIES ("replication_num" = "1")`
-	numbers   = "CREATE TABLE db.t (n INT) DUPLICATE KEY(n)" + placement
+	placement = " DISTRIBUTED BY RANDOM BUCKETS 1" + testcluster.OneReplica
+	numbers   = "CREATE TABLE t (n INT) DUPLICATE KEY(n)" + placement
 )
 
-// site is a cluster with one way of reaching it.
-type site struct {
-	*doristest.Cluster
-	config connector.Config
-}
+// site is a cluster, whose Config a test may change.
+type site struct{ *testcluster.Cluster }
 
-// everywhere runs a test by each transport alone, on the oldest and the newest release.
+// everywhere runs a test by each transport alone, on the oldest and the newest
+// release or else on the real cluster.
 func everywhere(t *testing.T, ddl string, test func(*testing.T, site)) {
-	for _, version := range []string{"2.1.5", "4.0.0"} {
+	onEachRelease(t, func(t *testing.T, start func(*testing.T, ...string) site) {
 		for _, transport := range []connector.Transport{connector.StreamLoad, connector.MySQL} {
-			t.Run(version+"/"+string(transport), func(t *testing.T) {
+			t.Run(string(transport), func(t *testing.T) {
 				t.Parallel()
-				s := start(t, version, ddl)
+				s := start(t, ddl)
 				if transport == connector.MySQL {
-					s.config.HTTP = nil
+					s.Config.HTTP = nil
 				} else {
-					s.config.MySQL = nil
+					s.Config.MySQL = nil
 				}
 				test(t, s)
 			})
 		}
+	})
+}
+
+func onEachRelease(t *testing.T, test func(t *testing.T, start func(*testing.T, ...string) site)) {
+	if testcluster.IsReal() {
+		test(t, func(t *testing.T, ddl ...string) site { return site{testcluster.New(t, ddl...)} })
+		return
+	}
+	for _, version := range []string{"2.1.5", "4.0.0"} {
+		t.Run(version, func(t *testing.T) {
+			test(t, func(t *testing.T, ddl ...string) site { return double(t, doristest.Options{Version: version}, ddl...) })
+		})
 	}
 }
 
-func start(t *testing.T, version, ddl string) site {
-	cluster, err := doristest.Start(doristest.Options{Password: password, Version: version})
-	if err != nil {
-		t.Fatal(err)
+func double(t *testing.T, options doristest.Options, ddl ...string) site {
+	options.Password = password
+	s := site{testcluster.NewDouble(t, options, ddl...)}
+	if options.InProcess {
+		s.Config.Dial = s.Double.Dial
 	}
-	t.Cleanup(func() {
-		cluster.Close()
-		if violations := cluster.Violations(); len(violations) > 0 {
-			t.Errorf("Doris would have mishandled: %q", violations)
-		}
-	})
-	if err := cluster.Exec("CREATE DATABASE db; " + ddl); err != nil {
-		t.Fatal(err)
-	}
-	return site{cluster, connector.Config{HTTP: []string{cluster.URL()}, MySQL: []string{cluster.MySQLAddr()}, Password: password}}
+	return s
 }
+
+// needsDouble skips a test on a real cluster.
+func (s site) needsDouble(t *testing.T) *doristest.Cluster {
+	if s.Double == nil {
+		t.Skip("needs the stand-in")
+	}
+	return s.Double
+}
+
+func (s site) client(t *testing.T) *connector.Client { return newClient(t, s.Config) }
 
 func (s site) loader(t *testing.T, name string, columns ...string) *connector.Loader {
 	t.Helper()
-	client := newClient(t, s.config)
-	table, err := client.Describe(t.Context(), connector.TableName{Database: "db", Table: name})
-	if err != nil {
-		t.Fatal(err)
-	}
-	loader, err := client.NewLoader(table, columns...)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return loader
+	client := s.client(t)
+	return must(client.NewLoader(must(client.Describe(t.Context(), s.Table(name)))(t), columns...))(t)
 }
 
-func (s site) want(t *testing.T, query string, want ...[]any) {
+func must[T any](value T, err error) func(*testing.T) T {
+	return func(t *testing.T) T {
+		t.Helper()
+		check(t, err)
+		return value
+	}
+}
+
+func check(t *testing.T, err error) {
 	t.Helper()
-	result, err := s.Query(query)
 	if err != nil {
 		t.Fatal(err)
-	}
-	if diff := cmp.Diff(want, result.Rows); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", query, diff)
 	}
 }
 
@@ -109,7 +118,7 @@ func TestAnyTextSurvives(t *testing.T) {
 		}
 		keys = append(keys, string(key))
 	}
-	everywhere(t, "CREATE TABLE db.t (n INT, k VARCHAR(60)) DUPLICATE KEY(n)"+placement, func(t *testing.T, s site) {
+	everywhere(t, "CREATE TABLE t (n INT, k VARCHAR(60)) DUPLICATE KEY(n)"+placement, func(t *testing.T, s site) {
 		loader := s.loader(t, "t", "k", "n")
 		data := loader.AppendValue(loader.AppendNull(nil, 0), 1, []byte("-1"))
 		want := [][]any{{nil}}
@@ -118,16 +127,16 @@ func TestAnyTextSurvives(t *testing.T) {
 			want = append(want, []any{key})
 		}
 		load(t, loader, batchOf("keys", len(want), data), connector.Loaded)
-		s.want(t, "SELECT k FROM db.t ORDER BY n", want...)
+		s.Want(t, "SELECT k FROM t ORDER BY n", want...)
 
 		loader = s.loader(t, "t", "k")
 		load(t, loader, batchOf("empty", 1, loader.AppendValue(nil, 0, nil)), connector.Loaded)
-		s.want(t, "SELECT k FROM db.t WHERE n IS NULL", []any{""})
+		s.Want(t, "SELECT k FROM t WHERE n IS NULL", []any{""})
 	})
 }
 
 func TestOddNames(t *testing.T) {
-	const ddl = "CREATE TABLE db.`a b``?#%é` (`order` INT, `t_1` INT DEFAULT '9', `x, y=``z` STRING, `页` BITMAP) DUPLICATE KEY(`order`)"
+	const ddl = "CREATE TABLE `a b``?#%é` (`order` INT, `t_1` INT DEFAULT '9', `x, y=``z` STRING, `页` BITMAP) DUPLICATE KEY(`order`)"
 	everywhere(t, ddl+placement, func(t *testing.T, s site) {
 		loader := s.loader(t, "a b`?#%é", "ORDER", "x, y=`z", "页")
 		var data []byte
@@ -135,44 +144,44 @@ func TestOddNames(t *testing.T) {
 			data = loader.AppendValue(data, i, []byte(value))
 		}
 		load(t, loader, batchOf("l", 1, data), connector.Loaded)
-		s.want(t, "SELECT `order`, t_1, `x, y=``z`, bitmap_count(`页`) FROM db.`a b``?#%é`", []any{"1", "9", "text", "0"})
+		s.Want(t, "SELECT `order`, t_1, `x, y=``z`, bitmap_count(`页`) FROM `a b``?#%é`", []any{"1", "9", "text", "0"})
 	})
 }
 
 func TestRejectedRowsLoadNothing(t *testing.T) {
 	everywhere(t, numbers, func(t *testing.T, s site) {
-		loader := s.loader(t, "t", "n")
+		loader, cluster := s.loader(t, "t", "n"), s.needsDouble(t)
 		for _, bad := range []string{"seven", "1\t0\n2", `\N`, "1'),('2"} {
-			before := len(s.Loads())
+			before := len(cluster.Loads())
 			_, err := loader.Load(t.Context(), batchOf("l", 2, loader.AppendValue(loader.AppendValue(nil, 0, []byte("1")), 0, []byte(bad))))
-			if err == nil || errors.Is(err, connector.ErrInDoubt) || len(s.Loads()) > before+1 {
-				t.Errorf("%q took %d loads: %v", bad, len(s.Loads())-before, err)
+			if err == nil || errors.Is(err, connector.ErrInDoubt) || len(cluster.Loads()) > before+1 {
+				t.Errorf("%q took %d loads: %v", bad, len(cluster.Loads())-before, err)
 			}
-			if s.config.HTTP != nil {
+			if s.Config.HTTP != nil {
 				wantError(t, err, "too many filtered rows", "\n  Reason: ")
 			}
 		}
-		s.want(t, "SELECT count(*) FROM db.t", []any{"0"})
+		s.Want(t, "SELECT count(*) FROM t", []any{"0"})
 	})
 }
 
 func TestFaultsNeverDouble(t *testing.T) {
 	everywhere(t, numbers, func(t *testing.T, s site) {
-		loader := s.loader(t, "t", "n")
+		loader, cluster := s.loader(t, "t", "n"), s.needsDouble(t)
 		random := rand.New(rand.NewPCG(5, 6))
 		const batches = 60
 		for i := range batches {
 			for range random.IntN(4) {
-				s.Inject(someFault(random, doristest.BeforeBegin, doristest.BeforeCommit))
+				cluster.Inject(someFault(random, doristest.BeforeBegin, doristest.BeforeCommit))
 			}
 			if random.IntN(2) == 0 {
-				s.Inject(someFault(random, doristest.AfterCommit))
+				cluster.Inject(someFault(random, doristest.AfterCommit))
 			}
 			b := batchOf(fmt.Sprint("l", i), 1, loader.AppendValue(nil, 0, []byte(strconv.Itoa(i))))
 			load(t, loader, b, connector.Loaded)
 			load(t, loader, b, connector.AlreadyLoaded)
 		}
-		s.want(t, "SELECT count(*), sum(n) FROM db.t", []any{"60", strconv.Itoa(batches * (batches - 1) / 2)})
+		s.Want(t, "SELECT count(*), sum(n) FROM t", []any{"60", strconv.Itoa(batches * (batches - 1) / 2)})
 	})
 }
 
@@ -185,11 +194,11 @@ func someFault(random *rand.Rand, points ...doristest.Point) doristest.Fault {
 func TestSlowPublishIsSuccess(t *testing.T) {
 	everywhere(t, numbers, func(t *testing.T, s site) {
 		loader := s.loader(t, "t", "n")
-		release := s.HoldPublish()
+		release := s.needsDouble(t).HoldPublish()
 		load(t, loader, oneRow(loader), connector.Loaded)
 		load(t, loader, oneRow(loader), connector.AlreadyLoaded)
 		release()
-		s.want(t, "SELECT count(*) FROM db.t", []any{"1"})
+		s.Want(t, "SELECT count(*) FROM t", []any{"1"})
 	})
 }
 
@@ -227,12 +236,12 @@ func TestBrokenUploadCommitsNothing(t *testing.T) {
 		}
 
 		load(t, loader, whole, connector.Loaded)
-		s.want(t, "SELECT count(*) FROM db.t", []any{strconv.Itoa(rows)})
+		s.Want(t, "SELECT count(*) FROM t", []any{strconv.Itoa(rows)})
 	})
 }
 
 func TestDescribe(t *testing.T) {
-	s := start(t, "4.0.0", `CREATE TABLE db.t (dt DATE NOT NULL, city VARCHAR(20) NOT NULL DEFAULT "", cost DECIMAL(9,2) SUM,
+	s := double(t, doristest.Options{}, `CREATE TABLE t (dt DATE NOT NULL, city VARCHAR(20) NOT NULL DEFAULT "", cost DECIMAL(9,2) SUM,
 		seen DATETIME(3) MAX, uv HLL HLL_UNION) AGGREGATE KEY(dt, city)`+placement)
 	want := &connector.Table{
 		Name: connector.TableName{Database: "db", Table: "t"}, Model: connector.Aggregate,
@@ -246,34 +255,38 @@ func TestDescribe(t *testing.T) {
 	}
 	describe := func() {
 		t.Helper()
-		got, err := newClient(t, s.config).Describe(t.Context(), want.Name)
+		got, err := newClient(t, s.Config).Describe(t.Context(), want.Name)
 		if diff := cmp.Diff(want, got); diff != "" || err != nil {
 			t.Errorf("%v (-want +got):\n%s", err, diff)
 		}
 	}
 	describe()
-	s.config.MySQL = nil
+	s.Config.MySQL = nil
 	want.Columns[0].Required, want.Columns[1].Type.Size, want.Columns[3].Type.Scale = false, connector.Unknown, connector.Unknown
 	describe()
 }
 
 func TestFirstContactErrors(t *testing.T) {
 	everywhere(t, numbers, func(t *testing.T, s site) {
+		cluster := s.needsDouble(t)
 		describe := func(config connector.Config, table string) error {
-			_, err := newClient(t, config).Describe(t.Context(), connector.TableName{Database: "db", Table: table})
+			_, err := newClient(t, config).Describe(t.Context(), connector.TableName{Database: s.Database, Table: table})
 			t.Log(err)
 			return err
 		}
-		place := "the frontend at " + strings.Join(s.config.MySQL, "") + strings.Join(s.config.HTTP, "")
-		wantError(t, describe(s.config, "absent"), "table db.absent: "+place+" says: ")
+		place := "the frontend at " + strings.Join(s.Config.MySQL, "") + strings.Join(s.Config.HTTP, "")
+		err := describe(s.Config, "absent")
+		if wantError(t, err, ".absent: "+place+" says: "); !errors.Is(err, connector.ErrNoTable) {
+			t.Errorf("not known as missing: %v", err)
+		}
 
-		wrong := s.config
+		wrong := s.Config
 		wrong.Password = "hunter2"
-		wantError(t, describe(wrong, "t"), place+` refused user "root" (check the password`)
+		wantError(t, describe(wrong, "t"), place+` refused user "etl" (check the password`)
 
-		down, swapped := connector.Config{MySQL: []string{closedAddress()}}, connector.Config{MySQL: []string{strings.TrimPrefix(s.URL(), "http://")}}
-		if s.config.HTTP != nil {
-			down, swapped = connector.Config{HTTP: []string{closedAddress()}}, connector.Config{HTTP: []string{s.MySQLAddr()}}
+		down, swapped := connector.Config{MySQL: []string{closedAddress()}}, connector.Config{MySQL: []string{strings.TrimPrefix(cluster.URL(), "http://")}}
+		if s.Config.HTTP != nil {
+			down, swapped = connector.Config{HTTP: []string{closedAddress()}}, connector.Config{HTTP: []string{cluster.MySQLAddr()}}
 		}
 		swapped.Timeout = 100 * time.Millisecond
 		wantError(t, describe(down, "t"), "cannot reach the frontend at ")
@@ -290,6 +303,12 @@ func TestBadConfig(t *testing.T) {
 		"not a server's HTTP":    {HTTP: []string{"http://fe:8030/api"}},
 		"not a MySQL address":    {MySQL: []string{"fe"}},
 		"URL must not hold":      {HTTP: []string{"http://etl:hunter2@fe:8030"}},
+		"unknown compression":    {HTTP: []string{"fe:8030"}, Compression: "zstd"},
+		"unknown redirect":       {HTTP: []string{"fe:8030"}, RedirectPolicy: "nearest"},
+		"is FROM=TO":             {HTTP: []string{"fe:8030"}, AddressMap: []string{"be:8040"}},
+		"give them separately":   {HTTP: []string{"fe:8030"}, Backends: []string{"etl:hunter2@be:8040"}},
+		"cuts a user's name":     {HTTP: []string{"fe:8030"}, User: "etl@corp"},
+		"at most 512 MiB":        {MySQL: []string{"fe:9030"}, BatchBytes: 1 << 30},
 		"address must not hold":  {MySQL: []string{"etl:hunter2@tcp(fe:9030)/"}},
 	} {
 		_, err := connector.New(config)

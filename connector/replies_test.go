@@ -8,12 +8,14 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"runtime"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/doris-etl/doris-etl/connector"
+	"github.com/doris-etl/doris-etl/internal/testcluster"
 )
 
 // script is a cluster that gives set answers. Each list is used in order, and
@@ -104,7 +106,10 @@ func badGateway(w http.ResponseWriter, _ *http.Request) {
 
 var succeeds = afterBody(says(`{"TxnId":7,"Status":"Success","status":"x","Message":"OK","NumberLoadedRows":1,"New":[]}`))
 
-func noPause(ctx context.Context, _ time.Duration) error { return ctx.Err() }
+func noPause(ctx context.Context, _ time.Duration) error {
+	runtime.Gosched()
+	return ctx.Err()
+}
 
 const mockPassword = "s3cr@t"
 
@@ -203,7 +208,7 @@ func TestStreamLoadReplies(t *testing.T) {
 		{
 			name: "rejected rows in an object store",
 			script: &script{backend: answers(afterBody(says(`{"TxnId":7,"Status":"Fail","Message":"too many filtered rows",` +
-				`"FirstErrorMsg":"k is null","ErrorURL":"https://bucket.invalid/log"}`)))},
+				`"FirstErrorMsg":"k is null","ErrorURL":"https://bucket.invalid/log?Signature=s3cr"}`)))},
 			loads: 1, err: "\n  k is null\n  The whole log is at https://bucket.invalid/log$",
 		},
 		{
@@ -362,7 +367,9 @@ func FuzzBackendReply(f *testing.F) {
 
 func newClient(t testing.TB, config connector.Config) *connector.Client {
 	t.Helper()
-	config.RetryWait = time.Millisecond
+	if !testcluster.IsReal() && config.Sleep == nil {
+		config.Sleep = noPause
+	}
 	client, err := connector.New(config)
 	if err != nil {
 		t.Fatal(err)

@@ -1,6 +1,10 @@
 package connector
 
-import "testing"
+import (
+	"regexp"
+	"strings"
+	"testing"
+)
 
 // The spellings are those of Doris's ScalarType.toString and PrimitiveType.
 func TestParseType(t *testing.T) {
@@ -45,6 +49,37 @@ func FuzzNames(f *testing.F) {
 		}
 		if parsed := parseType(other); parsed.Size < Unknown || parsed.Scale < Unknown {
 			t.Errorf("%q is %+v", other, parsed)
+		}
+	})
+}
+
+func TestUnwritablePartitions(t *testing.T) {
+	for _, printed := range []string{
+		"[types: [DATEV2, VARCHAR]; keys: [2026-01-19, Paris, TX]; ]",
+		`[types: [VARCHAR]; keys: [a\]; ]`,
+		`[types: [VARCHAR]; keys: ['"]; ]`,
+	} {
+		if p := parsePartition(map[string]string{"Range": printed}); p.check() == nil {
+			t.Errorf("%s would be added as %s", printed, addPartitionSQL(TableName{}, p))
+		}
+	}
+}
+
+// Whatever Doris prints, the quotes of a statement that is made from it are balanced.
+func FuzzPartitions(f *testing.F) {
+	f.Add("[types: [DATEV2]; keys: [2026-01-19]; ..types: [DATEV2]; keys: [MAXVALUE]; )")
+	f.Add("[types: [VARCHAR]; keys: [Xi'an]; , types: [VARCHAR]; keys: [default key]; ]")
+	f.Add("AUTO PARTITION BY RANGE (date_trunc(`dt`, 'day'))\n()")
+	literals := regexp.MustCompile(`'[^'\\]*'|"[^"\\]*"|NULL|MAXVALUE`)
+	f.Fuzz(func(t *testing.T, printed string) {
+		if p := parsePartitioning(printed); p.Auto && len(p.Columns) == 0 {
+			t.Errorf("%+v has no column", p)
+		}
+		if p := parsePartition(map[string]string{"Range": printed}); p.check() == nil {
+			_, values, _ := strings.Cut(addPartitionSQL(TableName{}, p), " VALUES ")
+			if rest := literals.ReplaceAllString(values, ""); strings.Trim(rest, "IN[(), ") != "" {
+				t.Errorf("%q stands outside the literals of %s", rest, values)
+			}
 		}
 	})
 }
