@@ -34,6 +34,8 @@ func (b *binder) castWith(x term, to column.Type, tolerant bool) term {
 		return x
 	case from.Kind == column.Null || b.err != nil:
 		return null(x.at, to)
+	case x.value != nil && widens(from, to) && !x.value.IsNull(0):
+		return word(x.at, to, x.value.Words[0]) // quickly, for long lists
 	case x.spelled != nil && isTime(to):
 		return b.castWith(term{x.spelled, x.at}, to, tolerant)
 	}
@@ -168,10 +170,12 @@ func appendExact(out *column.Vector, x column.Int128) error {
 	return nil
 }
 
+func widens(from, to column.Type) bool { return from.Kind < to.Kind && to.Kind <= column.Int64 }
+
 // exactToExact casts between integers and decimals. It rounds to a decimal, and cuts to an integer.
 func exactToExact(x term, to column.Type) term {
 	from, shift := x.typ, int(to.Scale)-int(x.typ.Scale)
-	if from.Kind < to.Kind && to.Kind <= column.Int64 {
+	if widens(from, to) {
 		return retyped(x, to)
 	}
 	convert := rowKernel(func(out *column.Vector, args []*column.Vector, row int) error {

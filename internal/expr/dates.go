@@ -44,21 +44,20 @@ func toDate(b *binder, call *syntax, args []term) term {
 // textToTime reads text, or the digits of an integer.
 func textToTime(x term, to column.Type, zone *time.Location) term {
 	result := applyWith(to, func() kernel {
-		clock, scale, unit := &column.Clock{Zone: zone}, int(to.Scale), int64(1)
-		if to.Kind == column.Date {
-			clock, scale, unit = nil, microDigits, column.MicrosPerDay // Doris takes the day as it is written
-		}
-		var digits []byte
+		clock := &column.Clock{Zone: zone}
+		var text []byte
 		return rowKernel(func(out *column.Vector, args []*column.Vector, row int) error {
-			digits = args[0].AppendText(digits[:0], row)
-			micros, ok := parseTime(digits, scale, clock)
-			switch day := floorDiv(micros, column.MicrosPerDay); {
+			text = args[0].AppendText(text[:0], row)
+			switch day, micros, ok := parseTime(text, int(to.Scale), clock); {
 			case !ok:
 				return errInvalid
-			case day < firstDay || day > lastDay:
+			case to.Kind == column.Date:
+				out.AppendWord(day)
+			case !inCalendar(micros):
 				return errRange
+			default:
+				out.AppendWord(micros)
 			}
-			out.AppendWord(floorDiv(micros, unit))
 			return nil
 		}).strict
 	}, x)

@@ -36,7 +36,7 @@ func (b *binder) decimalArithmetic(operator string, x, y term) term {
 		}
 		x, y = b.withScale(x, t), b.withScale(y, t)
 	}
-	if !t.IsBytes() { // and so its digits hold any result
+	if !t.IsBytes() && !y.typ.IsBytes() && y.typ.Kind != column.Uint64 { // t has digits for any result
 		return integerArithmetic(operator, t, x, y)
 	}
 	return eachRow(t, func(out *column.Vector, args []*column.Vector, row int) error {

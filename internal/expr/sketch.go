@@ -1,7 +1,6 @@
 package expr
 
 import (
-	"errors"
 	"fmt"
 	"strconv"
 
@@ -116,12 +115,11 @@ func bitmapContains(b *binder, call *syntax, args []term) term {
 
 func bitmapToString(b *binder, call *syntax, args []term) term {
 	return eachRow(stringType, func(out *column.Vector, args []*column.Vector, row int) error {
-		count, err := dorisformat.BitmapCount(args[0].Bytes(row))
-		if count > maxListedMembers {
+		if count, _ := dorisformat.BitmapCount(args[0].Bytes(row)); count > maxListedMembers {
 			return fmt.Errorf("%s would list %d members, more than the limit of %d; bitmap_to_base64 takes any number", call.name(), count, maxListedMembers)
 		}
-		members, invalid := dorisformat.BitmapMembers(args[0].Bytes(row))
-		if err = errors.Join(err, invalid); err != nil {
+		members, err := dorisformat.BitmapMembers(args[0].Bytes(row))
+		if err != nil {
 			return err
 		}
 		data := out.Data

@@ -5,10 +5,6 @@ import (
 	"math"
 	"unicode/utf8"
 
-	"golang.org/x/text/cases"
-	"golang.org/x/text/language"
-	"golang.org/x/text/transform"
-
 	"github.com/doris-etl/doris-etl/internal/column"
 )
 
@@ -58,33 +54,6 @@ func concat(b *binder, call *syntax, args []term) term {
 		out.EndBytes(data)
 		return nil
 	}, texts...)
-}
-
-// changeCase follows Unicode's full rules, as Doris does through ICU: upper('ß') is 'SS'.
-func changeCase(b *binder, call *syntax, args []term) term {
-	first, newCaser := byte('A'), cases.Lower
-	if call.function == "upper" {
-		first, newCaser = 'a', cases.Upper
-	}
-	return applyWith(stringType, func() kernel {
-		caser := transform.Transformer(newCaser(language.Und))
-		return rowKernel(func(out *column.Vector, args []*column.Vector, row int) (err error) {
-			text := args[0].Bytes(row)
-			data, seen := append(out.Data, text...), byte(0)
-			changed := data[len(out.Data):]
-			for i, c := range changed {
-				seen |= c
-				changed[i] = c ^ byte(column.BoolWord(c-first < 26))<<5
-			}
-			if seen >= utf8.RuneSelf {
-				data, _, err = transform.Append(caser, data[:len(out.Data)], text)
-			}
-			if err == nil {
-				out.EndBytes(data)
-			}
-			return err
-		}).strict
-	}, b.text(call, args[0]))
 }
 
 // trim takes spaces, or else every repeat of a text, off both ends.

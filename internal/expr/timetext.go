@@ -40,21 +40,19 @@ func (r *timeReader) skip(a, b byte) bool {
 //	offset = ("+" | "-") h [[":"] mm] | "Z" | "UTC" | "GMT"
 //	text   = date [(" " | "T") time [offset]] | yyyymmddhhmmss
 //
-// It rounds to scale digits of a second. A time with an offset is told by clock,
-// or as it is written if that is nil.
-func parseTime(text []byte, scale int, clock *column.Clock) (micros int64, ok bool) {
+// It returns the day as it is written, and the time, rounded to scale digits of a
+// second. If the text has an offset, clock tells that time.
+func parseTime(text []byte, scale int, clock *column.Clock) (day, micros int64, ok bool) {
 	r := timeReader{text: trimSpace(text)}
 	compact := countDigits(r.text) == len("20060102150405")
-	micros = r.date() * column.MicrosPerDay
-	if compact || r.skip(' ', 'T') {
+	day = r.date()
+	if micros = day * column.MicrosPerDay; compact || r.skip(' ', 'T') {
 		micros += r.time(scale)
 		if r.text = trimSpace(r.text); len(r.text) > 0 {
-			if offset := r.offset(); clock != nil && !r.invalid {
-				micros = clock.Wall(micros - offset)
-			}
+			micros = clock.Wall(micros - r.offset())
 		}
 	}
-	return micros, !r.invalid && len(r.text) == 0
+	return day, micros, !r.invalid && len(r.text) == 0
 }
 
 func (r *timeReader) date() (days int64) {
