@@ -142,8 +142,11 @@ func addSmallBuckets[T id](w *writer, ids []T) (done int) {
 
 // appendSmall is the short way to the value of a few distinct ascending ids.
 func appendSmall(dst []byte, ids []uint32) (value []byte, ok bool) {
-	if len(ids) < 2 || len(ids) > simd.SmallBucket {
+	switch {
+	case len(ids) == 0 || len(ids) > simd.SmallBucket:
 		return nil, false
+	case len(ids) == 1:
+		return le.AppendUint32(append(dst, flagSingle32), ids[0]), true
 	}
 	whole, out := extend(dst, 1+simd.BucketRoom)
 	out[0] = flagBitmap32

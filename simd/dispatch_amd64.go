@@ -383,6 +383,33 @@ func hybridRunsAVX512(dst []uint32, src []byte, l *layout, valueBytes int, value
 //go:noescape
 func hybridRunsAVX2(dst []uint32, src []byte, l *layout, valueBytes int, valueMask, most uint64) (done, size int)
 
+func mixVector(hashes, words []uint64) (done int) {
+	switch {
+	case active == AVX512:
+		return mixAVX512(hashes, words)
+	}
+	return
+}
+
+//go:noescape
+func mixAVX512(hashes, words []uint64) (done int)
+
+func equalStringsVector(a, b []byte, aSpans, bSpans *span, n int) (done int) {
+	switch {
+	case active == AVX512:
+		return equalStringsAVX512(a, b, aSpans, bSpans, n)
+	case active == AVX2:
+		return equalStringsAVX2(a, b, aSpans, bSpans, n)
+	}
+	return
+}
+
+//go:noescape
+func equalStringsAVX512(a, b []byte, aSpans, bSpans *span, n int) (done int)
+
+//go:noescape
+func equalStringsAVX2(a, b []byte, aSpans, bSpans *span, n int) (done int)
+
 func fillVector[T lane](dst []T, v T) (done int) {
 	switch {
 	case unsafe.Sizeof(T(0)) == 4 && active == AVX512:

@@ -192,6 +192,14 @@ func hybridRunsVector(dst []uint32, src []byte, l *layout, valueBytes int, value
 //go:noescape
 func hybridRunsNEON(dst []uint32, src []byte, l *layout, valueBytes int, valueMask, most uint64) (done, size int)
 
+func mixVector(hashes, words []uint64) (done int) {
+	return
+}
+
+func equalStringsVector(a, b []byte, aSpans, bSpans *span, n int) (done int) {
+	return
+}
+
 func fillVector[T lane](dst []T, v T) (done int) {
 	switch {
 	case unsafe.Sizeof(T(0)) == 4 && active == NEON:

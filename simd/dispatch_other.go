@@ -72,6 +72,14 @@ func hybridRunsVector(dst []uint32, src []byte, l *layout, valueBytes int, value
 	return
 }
 
+func mixVector(hashes, words []uint64) (done int) {
+	return
+}
+
+func equalStringsVector(a, b []byte, aSpans, bSpans *span, n int) (done int) {
+	return
+}
+
 func fillVector[T lane](dst []T, v T) (done int) {
 	return
 }

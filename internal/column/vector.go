@@ -6,6 +6,9 @@ import (
 	"math"
 	"slices"
 	"unsafe"
+
+	"github.com/doris-etl/doris-etl/internal/slab"
+	"github.com/doris-etl/doris-etl/simd"
 )
 
 // Sizes that a producer of batches keeps to.
@@ -208,12 +211,15 @@ func (v *Vector) Select(from *Vector, rows []uint32) {
 	v.Reset(from.Type)
 	switch {
 	case from.Dict != nil:
-		v.Dict, v.Codes = from.Dict, gather(v.Codes, from.Codes, rows)
+		v.Dict, v.Codes = from.Dict, Resize(v.Codes, len(rows))
+		gatherWords(v.Codes, from.Codes, rows)
 		return
 	case from.Type.IsBytes():
-		v.Data, v.Spans = from.Data, gather(v.Spans, from.Spans, rows)
+		v.Data, v.Spans = from.Data, Resize(v.Spans, len(rows))
+		gatherWords(spanWords(v.Spans), spanWords(from.Spans), rows)
 	default:
-		v.Words = gather(v.Words, from.Words, rows)
+		v.Words = Resize(v.Words, len(rows))
+		gatherWords(v.Words, from.Words, rows)
 	}
 	if len(from.Nulls) > 0 {
 		if v.Nulls = gather(v.Nulls, from.Nulls, rows); !slices.Contains(v.Nulls, true) {
@@ -239,15 +245,39 @@ func (v *Vector) Slice(from *Vector, start, end int) {
 // Append adds a copy of each row of the flat vector from.
 func (v *Vector) Append(from *Vector) {
 	before := v.Len()
-	v.Words = append(v.Words, from.Words...)
+	v.Words = append(slab.Grow(v.Words, len(from.Words)), from.Words...)
+	v.Spans = slab.Grow(v.Spans, len(from.Spans))
+	end := uint32(len(v.Data))
 	for _, s := range from.Spans {
-		start := len(v.Data)
-		v.Data = append(v.Data, from.Data[s.Start:s.End]...)
-		v.Spans = append(v.Spans, Span{uint32(start), uint32(len(v.Data))})
+		v.Spans = append(v.Spans, Span{end, end + s.End - s.Start})
+		end += s.End - s.Start
 	}
+	v.Data = from.AppendValues(slab.Grow(v.Data, int(end)-len(v.Data)), 0, len(from.Spans))
 	if len(v.Nulls)+len(from.Nulls) > 0 {
 		v.Nulls = padded(append(padded(v.Nulls, before), from.Nulls...), v.Len())
 	}
+}
+
+// AppendValues appends to dst the bytes of the rows of a flat vector from start up to end.
+func (v *Vector) AppendValues(dst []byte, start, end int) []byte {
+	for _, s := range v.Spans[start:end] {
+		dst = AppendSpan(dst, v.Data, s)
+	}
+	return dst
+}
+
+// AppendSpan appends a part of data, and may overwrite some of dst's spare room. A
+// short part is copied with what follows it, which takes no call and no branch on
+// its length.
+func AppendSpan(dst, data []byte, s Span) []byte {
+	type half = [16]byte
+	from, to := data[s.Start:], dst[len(dst):cap(dst)]
+	n := int(s.End - s.Start)
+	if n > 32 || len(from) < 32 || len(to) < 32 {
+		return append(dst, from[:n]...)
+	}
+	*(*half)(to), *(*half)(to[16:]) = half(from), half(from[16:])
+	return dst[:len(dst)+n]
 }
 
 // BoolWord returns 1 for true and 0 for false.
@@ -262,6 +292,16 @@ func BoolWord(b bool) int64 {
 func Resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
 
 func padded(nulls []bool, n int) []bool { return append(nulls, make([]bool, n-len(nulls))...) }
+
+func spanWords(spans []Span) []uint64 {
+	return unsafe.Slice((*uint64)(unsafe.Pointer(unsafe.SliceData(spans))), len(spans))
+}
+
+func gatherWords[T simd.Word](dst, src []T, rows []uint32) {
+	if simd.Gather(dst, src, rows) < len(rows) {
+		panic("column: a selected row is out of range")
+	}
+}
 
 func gather[T any](dst, src []T, rows []uint32) []T {
 	dst = Resize(dst, len(rows))

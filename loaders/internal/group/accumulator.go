@@ -81,20 +81,20 @@ func (p *plain[S]) absorb(groups []uint32, from accumulator, theirs []uint32) {
 }
 
 func (p *plain[S]) save(dst []byte, group uint32) []byte {
-	return append(dst, bytesOf(&p.states[group])...)
+	return append(dst, asBytes(p.states[group:group+1])...)
 }
 
 func (p *plain[S]) restore(group uint32, saved []byte) error {
-	var state S
-	if copy(bytesOf(&state), saved) != len(saved) {
+	var state [1]S
+	if copy(asBytes(state[:]), saved) != len(saved) {
 		return errors.New("a spilled state has the wrong length")
 	}
-	p.states[group] = p.states[group].merged(state)
+	p.states[group] = p.states[group].merged(state[0])
 	return nil
 }
 
-func bytesOf[S any](state *S) []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(state)), unsafe.Sizeof(*state))
+func asBytes[T any](s []T) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s))), len(s)*int(unsafe.Sizeof(*new(T))))
 }
 
 // counts is count(*), and count(x) over ones and zeros that say where x is not NULL.
@@ -120,4 +120,23 @@ func (c *counts) add(groups []uint32, arg *column.Vector) {
 func (c *counts) finish(group uint32, out *column.Vector) error {
 	out.AppendWord(int64(c.states[group]))
 	return nil
+}
+
+// present drops the rows that are NULL.
+type present struct {
+	groups []uint32
+	values []uint64
+}
+
+func (p *present) rows(groups []uint32, values []uint64, nulls []bool) ([]uint32, []uint64) {
+	if len(nulls) == 0 {
+		return groups, values
+	}
+	p.groups, p.values = column.Resize(p.groups, len(nulls)), column.Resize(p.values, len(nulls))
+	keptGroups, keptValues, n := p.groups, p.values, 0
+	for i, null := range nulls {
+		keptGroups[n], keptValues[n] = groups[i], values[i]
+		n += int(column.BoolWord(!null))
+	}
+	return keptGroups[:n], keptValues[:n]
 }

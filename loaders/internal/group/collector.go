@@ -6,7 +6,7 @@ import (
 
 const (
 	// cachedGroups is the most groups that a table can have and still be mostly in cache.
-	cachedGroups = 1 << 16
+	cachedGroups = 1 << 17
 	// trialRows is how many rows are watched to judge whether a larger table pays,
 	// and bypassRows how many go past it before it gets another trial.
 	trialRows  = 1 << 15
@@ -24,7 +24,7 @@ type Collector struct {
 	stage   *stage
 	charged int64
 
-	trial  struct{ rows, hits, groups int }
+	trial  struct{ rows, groups int }
 	bypass int // rows that are still to go past the table
 
 	sealed buckets // the table's groups by partition
@@ -44,30 +44,23 @@ func (c *Collector) Add(b *column.Batch) error {
 		c.bypass -= b.Rows
 		c.stage.add(c.views.flat(b.Columns), b.Rows)
 	} else {
-		c.judge(c.table.add(b.Columns[:keys], b.Columns[keys:], b.Rows))
+		c.table.add(b.Columns[:keys], b.Columns[keys:], b.Rows)
+		c.judge(b.Rows)
 	}
 	return c.keepToBudget()
 }
 
 // judge decides whether a table that has outgrown the cache is worth its misses.
-// It is, if most rows come back to earlier groups or if few groups are made.
-func (c *Collector) judge(groups []uint32) {
+// It is, unless most rows make a new group.
+func (c *Collector) judge(rows int) {
 	t := &c.trial
-	if c.table.len() <= cachedGroups || c.depth == maxDepth {
-		t.rows, t.hits, t.groups = 0, 0, c.table.len()
+	if t.rows += rows; t.rows < trialRows {
 		return
 	}
-	for _, group := range groups {
-		if int(group) < t.groups {
-			t.hits++
-		}
+	if made := c.table.len() - t.groups; c.table.len() > cachedGroups && made > t.rows/2 && c.depth < maxDepth {
+		c.bypass = bypassRows
 	}
-	if t.rows += len(groups); t.rows >= trialRows {
-		if made := c.table.len() - t.groups; t.hits < t.rows/2 && made > t.rows/64 {
-			c.bypass = bypassRows
-		}
-		t.rows, t.hits, t.groups = 0, 0, c.table.len()
-	}
+	t.rows, t.groups = 0, c.table.len()
 }
 
 // keepToBudget spills if memory is short and this collector has its share of it.
@@ -133,7 +126,7 @@ func (c *Collector) split() bool { return c.logs.used || c.stage.batch.Rows > 0 
 
 func (c *Collector) reset() error {
 	c.table.reset()
-	c.bypass = 0
+	c.bypass, c.trial.rows, c.trial.groups = 0, 0, 0
 	return c.logs.reset()
 }
 

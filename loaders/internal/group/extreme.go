@@ -13,6 +13,7 @@ type wordExtremes struct {
 	plain[extreme]
 	flip      uint64
 	magnitude uint64 // the bits that count backwards in a negative value
+	present   present
 }
 
 type extreme struct{ rank, seen uint64 }
@@ -36,13 +37,15 @@ func newWordExtremes(t column.Type, greatest bool) *wordExtremes {
 }
 
 // unfold makes floats order as signed integers do. It is its own inverse.
-func (w *wordExtremes) unfold(word uint64) uint64 { return word ^ uint64(int64(word)>>63)&w.magnitude }
+func unfold(word, magnitude uint64) uint64 { return word ^ uint64(int64(word)>>63)&magnitude }
 
+// add stores only a new best, so that rows of one group do not wait for each other.
 func (w *wordExtremes) add(groups []uint32, arg *column.Vector) {
-	for i, word := range arg.Bits() {
-		if !arg.IsNull(i) {
-			s := &w.states[groups[i]]
-			*s = s.merged(extreme{w.unfold(word) ^ w.flip, 1})
+	groups, words := w.present.rows(groups, arg.Bits(), arg.Nulls)
+	states, flip, magnitude := w.states, w.flip, w.magnitude
+	for i, word := range words[:len(groups)] {
+		if s, rank := &states[groups[i]], unfold(word, magnitude)^flip; rank > s.rank || s.seen == 0 {
+			*s = extreme{rank, 1}
 		}
 	}
 }
@@ -51,7 +54,7 @@ func (w *wordExtremes) finish(group uint32, out *column.Vector) error {
 	if s := w.states[group]; s.seen == 0 {
 		out.AppendNull()
 	} else {
-		out.AppendWord(int64(w.unfold(s.rank ^ w.flip)))
+		out.AppendWord(int64(unfold(s.rank^w.flip, w.magnitude)))
 	}
 	return nil
 }

@@ -16,7 +16,10 @@ import (
 // places. Only the three highest places seen are kept. Dropping one sooner or later
 // changes nothing in the others, and what is dropped is at least 2^75 times smaller
 // than the largest value. The total is rounded once, at the end.
-type floatSums struct{ plain[floatSum] }
+type floatSums struct {
+	plain[floatSum]
+	present present
+}
 
 const keptPlaces = 3
 
@@ -52,9 +55,10 @@ func (s floatSum) merged(other floatSum) floatSum {
 	return s
 }
 
+// add takes in the bits of a float.
 func (s *floatSum) add(word int64) {
 	const fraction, special = 1<<52 - 1, 0x7ff
-	digits, exponent, sign := uint64(word)&fraction, uint(word>>52)&special, word>>63
+	digits, exponent, sign := word&fraction, uint(word>>52)&special, word>>63
 	switch {
 	case exponent == special && digits != 0:
 		s.seen |= seenNaN
@@ -68,10 +72,11 @@ func (s *floatSum) add(word int64) {
 	s.seen |= seenFinite
 	place, shift := int32(exponent/64)+1, exponent%64
 	s.raise(place)
-	for i, digit := range [2]uint64{digits >> 1 >> (63 - shift), digits << shift} {
-		if at := int(s.top-place) + i; at < keptPlaces {
-			// Negates the digit if sign is -1, without a branch.
-			low, borrow := bits.Sub64(digit^uint64(sign), uint64(sign), 0)
+	// Each digit is negated if sign is -1, without a branch. The high one is small.
+	if at := uint(s.top - place); at < keptPlaces {
+		s.sums[at] = s.sums[at].Add(column.Int128Of(digits>>1>>(63-shift) ^ sign - sign))
+		if at++; at < keptPlaces {
+			low, borrow := bits.Sub64(uint64(digits<<shift^sign), uint64(sign), 0)
 			s.sums[at] = s.sums[at].Add(column.Int128{Hi: -int64(borrow) & sign, Lo: low})
 		}
 	}
@@ -109,10 +114,9 @@ func (s *floatSum) total() float64 {
 }
 
 func (f *floatSums) add(groups []uint32, arg *column.Vector) {
-	for i, word := range arg.Words {
-		if !arg.IsNull(i) {
-			f.states[groups[i]].add(word)
-		}
+	groups, words := f.present.rows(groups, arg.Bits(), arg.Nulls)
+	for i, word := range words {
+		f.states[groups[i]].add(int64(word))
 	}
 }
 

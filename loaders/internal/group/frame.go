@@ -60,10 +60,7 @@ func (f *framer) appendVector(dst []byte, v *column.Vector) []byte {
 		f.small[i] = span.End - span.Start
 	}
 	dst = intcodec.AppendFOR(dst, f.small)
-	for i := range v.Spans {
-		dst = append(dst, v.Bytes(i)...)
-	}
-	return dst
+	return v.AppendValues(dst, 0, v.Len())
 }
 
 // decode reads the next frame into the batch for its kind, whose byte strings

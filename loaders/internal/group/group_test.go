@@ -308,7 +308,7 @@ func TestKeysWithTheSameHashStayApart(t *testing.T) {
 	// The second key undoes the first, so every row has the same hash.
 	var rows, want []row
 	for i := range int64(300) {
-		key := row{i, int64(-mix(golden + uint64(i)))}
+		key := row{i, -int64(new(hasher).hash([]*column.Vector{vectorOf(bigint, []row{{i}}, 0)}, 1)[0])}
 		rows, want = append(rows, key, key), append(want, append(key, int64(2)))
 	}
 	for _, s := range []setting{roomy, {2, 1, 5}} {

@@ -7,29 +7,20 @@ import (
 
 	"github.com/doris-etl/doris-etl/dorisformat"
 	"github.com/doris-etl/doris-etl/internal/column"
+	"github.com/doris-etl/doris-etl/simd"
 )
 
 // hasher computes version 1 of the key hash. The hash decides the order of the
 // output and so which rows a load's label stands for: it must never change.
 //
-// It starts at zero, and takes in each key in turn as h = mix(h + golden + x).
-// Here x is the key's word, hll_hash of its bytes, or nullWord.
+// It starts at zero, and takes in each key in turn by [simd.Mix]: the key's word,
+// hll_hash of its bytes, or nullWord.
 type hasher struct {
 	hashes []uint64
 	words  []uint64
 }
 
-const (
-	golden   = 0x9e3779b97f4a7c15
-	nullWord = 0x6e756c6c206b6579
-)
-
-// mix is the finalizer of SplitMix64, a bijection.
-func mix(x uint64) uint64 {
-	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
-	x = (x ^ x>>27) * 0x94d049bb133111eb
-	return x ^ x>>31
-}
+const nullWord = 0x6e756c6c206b6579
 
 // hash returns the hash of each row of the flat vectors keys.
 func (h *hasher) hash(keys []*column.Vector, rows int) []uint64 {
@@ -51,10 +42,7 @@ func (h *hasher) hash(keys []*column.Vector, rows int) []uint64 {
 				}
 			}
 		}
-		hashes := h.hashes[:len(words)]
-		for i, word := range words {
-			hashes[i] = mix(hashes[i] + golden + word)
-		}
+		simd.Mix(h.hashes, words)
 	}
 	return h.hashes
 }

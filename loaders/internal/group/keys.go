@@ -2,12 +2,16 @@ package group
 
 import (
 	"bytes"
+	"fmt"
 	"hash/maphash"
 	"math/bits"
 	"math/rand/v2"
 	"slices"
+	"strings"
 
 	"github.com/doris-etl/doris-etl/internal/column"
+	"github.com/doris-etl/doris-etl/internal/slab"
+	"github.com/doris-etl/doris-etl/simd"
 )
 
 // keySet numbers the distinct keys from zero.
@@ -73,36 +77,65 @@ func (s *keySet) find(keys []*column.Vector, groups []uint32) {
 	}
 }
 
+// explain adds a group's key to an error about that group.
+func (s *keySet) explain(group uint32, err error) error {
+	var key []string
+	for _, c := range s.columns {
+		switch row := int(group); {
+		case c.IsNull(row):
+			key = append(key, "NULL")
+		case c.Type.IsText():
+			key = append(key, fmt.Sprintf("%.60q", c.Bytes(row)))
+		default:
+			key = append(key, string(c.AppendText(nil, row)))
+		}
+	}
+	if len(key) == 0 {
+		return err
+	}
+	return fmt.Errorf("for the key (%s), %w", strings.Join(key, ", "), err)
+}
+
 func slotsFor(groups int) int { return 1 << bits.Len(uint(3*groups)) }
 
+// probe looks at each print's first slot in loops without branches, whose cache
+// misses overlap, and then searches on for those that were not there.
 func (s *keySet) probe(prints []uint64, groups []uint32) {
 	if most := s.len() + len(prints); 2*most > len(s.slots) {
 		s.rebuild(slotsFor(most))
 	}
-	s.prints = slices.Grow(s.prints, len(prints))
+	s.prints = slab.Grow(s.prints, len(prints)+1)
 	s.added = column.Resize(s.added, len(prints))
-	slots, known, first := s.slots, s.prints[:cap(s.prints)], s.len()
-	shift, mask := uint(64-bits.TrailingZeros(uint(len(slots))))&63, uint64(len(slots)-1)
-	spread, count := s.spread, uint32(first)
+	slots, known, count := s.slots, s.prints[:cap(s.prints)], uint32(s.len())
+	shift, mask, spread := uint(64-bits.TrailingZeros(uint(len(slots))))&63, uint64(len(slots)-1), s.spread
 	groups = groups[:len(prints)]
 	for row, p := range prints {
+		groups[row] = slots[p*spread>>shift] - 1
+	}
+	rows, missed := s.added, 0
+	for row, group := range groups {
+		rows[missed] = uint32(row)
+		missed += int(column.BoolWord(known[min(group, count)] != prints[row]) | column.BoolWord(group >= count))
+	}
+	added := rows[:0]
+	for _, row := range rows[:missed] {
+		p := prints[row]
 		at := p * spread >> shift
 		for slots[at] != 0 && known[slots[at]-1] != p {
 			at = (at + 1) & mask
 		}
 		if slots[at] == 0 {
-			known[count], s.added[int(count)-first] = p, uint32(row)
+			known[count], added = p, append(added, row)
 			count++
 			slots[at] = count
 		}
 		groups[row] = slots[at] - 1
 	}
-	s.prints, s.added = known[:count], s.added[:int(count)-first]
+	s.prints, s.added = known[:count], added
 }
 
 func (s *keySet) rebuild(size int) {
-	s.slots = column.Resize(s.slots, size)
-	clear(s.slots)
+	s.slots = extend(s.slots[:0], size)
 	shift, mask := uint(64-bits.TrailingZeros(uint(size))), uint64(size-1)
 	for group, p := range s.prints {
 		at := p * s.spread >> shift
@@ -116,31 +149,37 @@ func (s *keySet) rebuild(size int) {
 // mismatches returns the rows whose key is not that of their group.
 func (s *keySet) mismatches(keys []*column.Vector, groups []uint32) (rows []int) {
 	for k, key := range keys {
-		stored := s.columns[k]
-		if len(key.Nulls)+len(stored.Nulls) > 0 {
-			for row, group := range groups {
-				if key.IsNull(row) != stored.IsNull(int(group)) {
-					rows = append(rows, row)
-				}
-			}
+		if len(keys) == 1 && !key.Type.IsBytes() && len(key.Nulls)+len(s.columns[k].Nulls) == 0 {
+			break // the hash is a bijection
 		}
-		switch {
-		case key.Type.IsBytes():
-			for row, group := range groups {
-				if !bytes.Equal(key.Bytes(row), stored.Bytes(int(group))) {
-					rows = append(rows, row)
-				}
-			}
-		case len(keys) > 1 || len(key.Nulls)+len(stored.Nulls) > 0: // else the hash is a bijection
-			for row, group := range groups {
-				if key.Words[row] != stored.Words[group] {
-					rows = append(rows, row)
-				}
+		stored := &s.selected
+		if stored.Select(s.columns[k], groups); equal(key, stored) {
+			continue
+		}
+		for row := range groups {
+			if key.IsNull(row) != stored.IsNull(row) || key.Type.IsBytes() && !bytes.Equal(key.Bytes(row), stored.Bytes(row)) ||
+				!key.Type.IsBytes() && key.Words[row] != stored.Words[row] {
+				rows = append(rows, row)
 			}
 		}
 	}
 	slices.Sort(rows)
 	return slices.Compact(rows)
+}
+
+// equal reports whether two flat vectors have the same rows.
+func equal(a, b *column.Vector) bool {
+	if len(a.Nulls) == len(b.Nulls) {
+		if !bytes.Equal(asBytes(a.Nulls), asBytes(b.Nulls)) {
+			return false
+		}
+	} else if slices.Contains(a.Nulls, true) || slices.Contains(b.Nulls, true) {
+		return false
+	}
+	if a.Type.IsBytes() {
+		return simd.EqualStrings(a.Data, a.Spans, b.Data, b.Spans) == len(a.Spans)
+	}
+	return bytes.Equal(asBytes(a.Words), asBytes(b.Words))
 }
 
 func (s *keySet) nextPrint(previous uint64, keys []*column.Vector, row int) uint64 {

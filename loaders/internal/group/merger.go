@@ -91,7 +91,10 @@ func (m *Merger) finishTable(_ context.Context, emit func(*column.Batch) error) 
 	}
 	groups := m.order.outputOrder(t.keys.columns, t.keys.hasher.hash(t.keys.columns, t.len()), m.into.depth)
 	return m.results.produce(t, groups, func(i int, group uint32, out *column.Vector) error {
-		return m.config.Aggregates[i].Explain(t.accumulators[i].finish(group, out))
+		if err := t.accumulators[i].finish(group, out); err != nil {
+			return m.config.Aggregates[i].Explain(t.keys.explain(group, err))
+		}
+		return nil
 	}, emit)
 }
 

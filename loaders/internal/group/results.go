@@ -6,6 +6,9 @@ import (
 	"github.com/doris-etl/doris-etl/internal/column"
 )
 
+// warmGroups is how many groups' states are brought into the cache together.
+const warmGroups = 256
+
 // results turns a table's groups into batches of bounded size.
 type results struct {
 	values []*column.Vector
@@ -33,14 +36,16 @@ func (r *results) produce(t *table, groups []uint32,
 		// A value can be of any size, so the size is looked at after every group.
 		rows, bytes := 0, 0
 		for ; rows < min(len(groups), column.BatchRows) && bytes < column.BatchBytes/4; rows++ {
-			bytes = 0
+			if bytes = 0; rows%warmGroups == 0 {
+				t.warm(groups[rows:min(rows+warmGroups, len(groups))])
+			}
 			for i, v := range r.values {
 				before := len(v.Data)
 				if err := write(i, groups[rows], v); err != nil {
 					return err
 				}
 				if size := len(v.Data) - before; size > column.MaxValueBytes {
-					return fmt.Errorf("one key's value takes %d bytes, which is past the limit of 1 GiB: add a key that splits it", size)
+					return t.keys.explain(groups[rows], fmt.Errorf("a value takes %d bytes, which is past the limit of 1 GiB: add a key that splits it", size))
 				}
 				bytes += len(v.Data)
 			}

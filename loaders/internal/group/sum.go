@@ -48,7 +48,7 @@ func (e *exactSums) finish(group uint32, out *column.Vector) error {
 	case s.values == 0:
 		out.AppendNull()
 	case s.high != total.Hi>>63 || !out.AppendUnscaled(total):
-		return fmt.Errorf("the sum overflows %s", out.Type)
+		return fmt.Errorf("the sum overflows %s; cast the values to a wider DECIMAL, or to DOUBLE", out.Type)
 	}
 	return nil
 }

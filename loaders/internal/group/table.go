@@ -65,13 +65,12 @@ func (t *table) groupsOf(keys []*column.Vector, rows int) []uint32 {
 	return t.groups
 }
 
-// add aggregates rows, and returns their groups.
-func (t *table) add(keys, args []*column.Vector, rows int) []uint32 {
+// add aggregates rows.
+func (t *table) add(keys, args []*column.Vector, rows int) {
 	groups := t.groupsOf(keys, rows)
 	for i, arg := range t.argViews.flat(args) {
 		t.accumulators[i].add(groups, arg)
 	}
-	return groups
 }
 
 // restore merges in states that were saved.
@@ -92,6 +91,15 @@ func (t *table) absorb(from *table, theirs []uint32, keys []*column.Vector) {
 	groups := t.groupsOf(keys, len(theirs))
 	for i, a := range t.accumulators {
 		a.absorb(groups, from.accumulators[i], theirs)
+	}
+}
+
+// warm reads from the states of some groups, so that their cache misses overlap.
+func (t *table) warm(groups []uint32) {
+	for _, a := range t.accumulators {
+		if u, ok := a.(*unions); ok {
+			u.warm(groups)
+		}
 	}
 }
 

@@ -29,6 +29,7 @@ type unions struct {
 	present present
 	same    []uint32
 	buffer  []byte
+	touched byte // keeps the compiler from dropping the reads of warm
 }
 
 type loan struct {
@@ -165,6 +166,24 @@ func (u *unions) feedAll(from *unions, group uint32) {
 	}
 }
 
+func (u *unions) warm(groups []uint32) {
+	u.touch(u, groups)
+	if len(u.loans) == 0 {
+		return
+	}
+	for _, group := range groups {
+		if int(group) < len(u.lastLoan) {
+			for at := u.lastLoan[group]; at != 0; at = u.loans[at-1].previous {
+				u.touch(u.loans[at-1].from, []uint32{u.loans[at-1].group})
+			}
+		}
+	}
+}
+
+func (u *unions) touch(from *unions, groups []uint32) {
+	u.touched += from.narrow.touch(groups) + from.wide.touch(groups) + from.stored.touch(groups)
+}
+
 func (u *unions) absorb(groups []uint32, from accumulator, theirs []uint32) {
 	u.lastLoan = extend(u.lastLoan, u.groups)
 	for i, group := range groups {
@@ -198,23 +217,4 @@ func (u *unions) finish(group uint32, out *column.Vector) error {
 	u.feedAll(u, group)
 	out.EndBytes(u.sketch.AppendTo(out.Data))
 	return nil
-}
-
-// present drops the rows that are NULL.
-type present struct {
-	groups []uint32
-	values []uint64
-}
-
-func (p *present) rows(groups []uint32, values []uint64, nulls []bool) ([]uint32, []uint64) {
-	if len(nulls) == 0 {
-		return groups, values
-	}
-	p.groups, p.values = column.Resize(p.groups, len(nulls)), column.Resize(p.values, len(nulls))
-	keptGroups, keptValues, n := p.groups, p.values, 0
-	for i, null := range nulls {
-		keptGroups[n], keptValues[n] = groups[i], values[i]
-		n += int(column.BoolWord(!null))
-	}
-	return keptGroups[:n], keptValues[:n]
 }

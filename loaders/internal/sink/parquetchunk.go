@@ -64,20 +64,19 @@ func (c *parquetChunk) add(v *column.Vector, start, end int, last bool) {
 		c.addWords(v, start, end)
 		return
 	}
-	for row := start; row < end; row++ {
-		if v.IsNull(row) {
-			continue
+	if last && c.codec == meta.Uncompressed {
+		c.lent = v.Bytes(end - 1)
+	}
+	values := slab.Grow(c.values, 4*(end-start)+dataBytes(v, start, end)-len(c.lent))
+	for i, span := range v.Spans[start:end] {
+		if c.physical == meta.ByteArray && !v.IsNull(start+i) {
+			values = binary.LittleEndian.AppendUint32(values, span.End-span.Start)
 		}
-		value := v.Bytes(row)
-		if c.physical == meta.ByteArray {
-			c.values = binary.LittleEndian.AppendUint32(slab.Grow(c.values, 4), uint32(len(value)))
-		}
-		if last && row == end-1 && c.codec == meta.Uncompressed {
-			c.lent = value
-		} else {
-			c.values = append(slab.Grow(c.values, len(value)), value...)
+		if c.lent == nil || start+i < end-1 {
+			values = column.AppendSpan(values, v.Data, span)
 		}
 	}
+	c.values = values
 }
 
 func (c *parquetChunk) addLevels(v *column.Vector, start, end int) {

@@ -7,7 +7,6 @@ import (
 
 	"github.com/doris-etl/doris-etl/internal/column"
 	"github.com/doris-etl/doris-etl/internal/memory"
-	"github.com/doris-etl/doris-etl/internal/slab"
 )
 
 // maxBacklogBytes is enough to keep the other workers busy behind one slow task.
@@ -175,7 +174,6 @@ func (s *Sequence) hold(b *column.Batch) *held {
 			h.Columns = append(h.Columns, new(column.Vector))
 		}
 		h.Columns[i].Reset(v.Type)
-		h.Columns[i].Data = slab.Grow(h.Columns[i].Data, dataBytes(v, 0, b.Rows))
 		h.Columns[i].Append(v)
 		h.bytes += h.Columns[i].Size()
 	}
