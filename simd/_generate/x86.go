@@ -59,7 +59,7 @@ func isSelfMove(node ir.Node) bool {
 	return ok && strings.HasPrefix(i.Opcode, "VMOVDQU") && i.Operands[0].Asm() == i.Operands[1].Asm()
 }
 
-const avx2Features = "CMOV SSE SSE2 AVX AVX2 BMI BMI2 POPCNT"
+const avx2Features = "CMOV MMX+ SSE SSE2 AVX AVX2 BMI BMI2 POPCNT"
 
 // features lists what simd.Levels vouches for at each level.
 var features = map[level]string{
