@@ -40,9 +40,13 @@ func (t *Target) validate() error {
 		_, err := expr.Parse(t.Columns)
 		faults = append(faults, err)
 	}
+	_, err := expr.ParseFilter(t.Where)
+	faults = append(faults, err)
 	if t.Table != "" {
 		_, err := connector.ParseTableName(t.Table)
 		faults = append(faults, err)
+	} else if t.Overwrite != "" || t.CreateTable || t.Reload {
+		faults = append(faults, errors.New("only a target with a table can overwrite, reload or create it"))
 	}
 	switch extension := strings.ToLower(filepath.Ext(t.Output)); {
 	case t.Output == "":

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+
+	"github.com/doris-etl/doris-etl/internal/expr"
 )
 
 // ErrInvalid is wrapped by every error that lies in the job, not in its data or
@@ -45,11 +47,15 @@ func (j *Job) Validate() error {
 	check(0 <= j.Workers && j.Workers <= maxWorkers, "workers is %d, but must be from 1 to %d", j.Workers, maxWorkers)
 	_, err := j.Zone()
 	faults = append(faults, err)
-	outputs := map[string]bool{}
+	_, err = expr.ParseFilter(j.Where)
+	faults = append(faults, err)
+	outputs, loads := map[string]bool{}, map[[2]string]bool{}
 	for _, t := range j.Targets {
 		faults = append(faults, t.validate())
 		check(t.Output == "" || !outputs[filepath.Clean(t.Output)], "two targets write %s", t.Output)
-		outputs[filepath.Clean(t.Output)] = true
+		check(t.Table == "" || !loads[[2]string{t.Table, t.Name}], "two targets load %s, so each needs a name of its own", t.Table)
+		check(t.Overwrite == "" && !t.CreateTable || len(j.Doris.MySQL) > 0, "to overwrite or create %s, give a frontend's MySQL address too, such as --mysql fe:9030", t.Table)
+		outputs[filepath.Clean(t.Output)], loads[[2]string{t.Table, t.Name}] = true, true
 	}
 	if slices.ContainsFunc(j.Targets, func(t Target) bool { return t.Table != "" }) {
 		faults = append(faults, j.Doris.validate())

@@ -8,11 +8,12 @@ import (
 	"io"
 	"os"
 	"runtime"
+	"slices"
 	"sync/atomic"
 	"time"
 
 	"github.com/doris-etl/doris-etl/configs"
-	"github.com/doris-etl/doris-etl/internal/column"
+	"github.com/doris-etl/doris-etl/internal/ledger"
 	"github.com/doris-etl/doris-etl/internal/memory"
 	"github.com/doris-etl/doris-etl/internal/parallel"
 	"github.com/doris-etl/doris-etl/loaders/internal/source"
@@ -40,117 +41,176 @@ func NewBudget(size configs.Size) Budget { return Budget{memory.NewBudget(int64(
 // WithBudget has the job take its memory from b, whatever its own setting.
 func WithBudget(b Budget) Option { return func(r *run) { r.budget = b.budget } }
 
-// Run runs a job. No target gets any row before all rows have been computed, so
-// bad input leaves every target as it was. An error in the job itself wraps
-// [configs.ErrInvalid].
+// WithPeriod says that the job was made for one period, such as "2026-03-01", of a
+// job that runs again and again. The ledger records the period with each run.
+//
+// The pattern is that job made for a period that is always the same and never runs.
+// Columns and filters that differ only by the period then do not count as edited, and
+// where they hold the period, a file is loaded once for each. An overwrite is done again
+// only if its period's files or definition have changed, or its rows have vanished.
+func WithPeriod(name string, pattern *configs.Job) Option {
+	return func(r *run) { r.period, r.pattern = name, pattern }
+}
+
+// Run runs a job. One scan feeds all its targets, each with the files that it
+// lacks, and each succeeds or fails on its own. No target shows any row before all
+// its rows have been computed, so bad input leaves it as it was.
+//
+// If only targets fail, the summary tells of all of them, and the error joins
+// theirs. It wraps [configs.ErrInvalid] for a fault in the job itself, and may
+// wrap [ErrRefused], [ErrLocked] and [ErrInDoubt].
 func Run(ctx context.Context, job *configs.Job, options ...Option) (*Summary, error) {
 	start := time.Now()
-	if err := job.Validate(); err != nil {
+	r, err := newRun(job, options)
+	if err != nil {
 		return nil, err
 	}
-	r := &run{job: job, stdout: os.Stdout, progress: new(Progress)}
-	r.budget = memory.NewBudget(int64(job.Budget()))
-	for _, option := range options {
-		option(r)
+	r.progress.begin(Opening, 0)
+	if err := r.findInput(ctx); err != nil {
+		return nil, err
 	}
-	r.workers = max(min(cmp.Or(job.Workers, runtime.GOMAXPROCS(0)), int(r.budget.Limit()/memoryPerWorker)), 1)
-	defer r.close()
-	for _, step := range []func(context.Context) error{r.open, r.scan, r.merge, r.commit} {
-		if err := step(ctx); err != nil {
-			return nil, err
-		}
+	tasks := make([]*task, len(job.Targets))
+	for i := range tasks {
+		tasks[i] = r.newTask(i)
 	}
-	return r.summary(time.Since(start)), nil
+	for _, round := range rounds(tasks) {
+		r.runRound(ctx, round)
+	}
+	return r.conclude(tasks, time.Since(start))
 }
 
 type run struct {
 	job      *configs.Job
+	period   string
+	pattern  *configs.Job // nil without a period
 	stdout   io.Writer
 	progress *Progress
 	budget   *memory.Budget
 	workers  int
 
 	listing *source.Listing
+	input   *ledger.Input    // the listing, for the ledgers
+	opened  map[string]int64 // the sizes of the files that were read, by resolved path
+	read    atomic.Int64     // rows
+
+	// These are of one scan.
 	dataset *source.Dataset
 	targets []*target
-	read    atomic.Int64 // rows
+	tasks   map[*target]*task // a target without one takes every file, and its failure is the scan's
+	// beforeSending run after the scan. Until they have, no row leaves the process for a table.
+	beforeSending []func(context.Context) error
 }
 
-func (r *run) open(ctx context.Context) error {
-	r.progress.begin(Opening, 0)
-	if err := r.findInput(ctx); err != nil {
+func newRun(job *configs.Job, options []Option) (*run, error) {
+	if err := job.Validate(); err != nil {
+		return nil, err
+	}
+	r := &run{job: job, stdout: os.Stdout, progress: new(Progress), opened: map[string]int64{}, tasks: map[*target]*task{}}
+	r.budget = memory.NewBudget(int64(job.Budget()))
+	for _, option := range options {
+		option(r)
+	}
+	r.workers = max(min(cmp.Or(job.Workers, runtime.GOMAXPROCS(0)), int(r.budget.Limit()/memoryPerWorker)), 1)
+	return r, nil
+}
+
+// runRound takes some tasks, no two of which have the same table, through one scan.
+func (r *run) runRound(ctx context.Context, tasks []*task) {
+	var busy []*task
+	for _, k := range tasks {
+		defer r.unlock(k)
+		if k.config.Table != "" {
+			k.err = r.planLoad(ctx, k)
+		}
+		if k.err == nil && (k.config.Table == "" || k.load != nil) {
+			busy = append(busy, k)
+		}
+	}
+	if len(busy) > 0 {
+		r.deliver(ctx, busy)
+	}
+}
+
+// deliver reads the files that the tasks want, and takes their rows where they belong.
+func (r *run) deliver(ctx context.Context, tasks []*task) {
+	r.targets, r.beforeSending = nil, nil
+	defer r.close()
+	for _, k := range tasks {
+		k.ctx, k.cancel = context.WithCancelCause(ctx)
+	}
+	err := r.open(ctx, tasks)
+	for _, step := range []func(context.Context) error{r.scan, r.clearToSend, r.merge} {
+		if err == nil && slices.ContainsFunc(tasks, (*task).isAlive) {
+			err = step(ctx)
+		}
+	}
+	r.progress.begin(Writing, 0)
+	for _, k := range tasks {
+		k.commit(err)
+	}
+}
+
+func (r *run) open(ctx context.Context, tasks []*task) error {
+	files := slices.DeleteFunc(slices.Clone(r.listing.Files), func(f *source.File) bool {
+		return !slices.ContainsFunc(tasks, func(k *task) bool { return k.wants(f) })
+	})
+	if err := r.openInput(ctx, files); err != nil {
 		return err
 	}
-	if err := r.openInput(ctx, r.listing.Files); err != nil {
-		return err
+	for _, f := range files {
+		r.opened[f.Resolved] = f.Size
 	}
-	for _, config := range r.job.Targets {
-		t, err := r.newTarget(config)
+	for _, k := range tasks {
+		t, err := r.newTarget(k.config)
 		if err != nil {
-			return err
+			k.cancel(err)
+			continue
 		}
-		r.targets = append(r.targets, t)
+		r.tasks[t] = k
+		if err := r.openSink(k.ctx, t); err != nil {
+			k.cancel(err)
+			t.close()
+			continue
+		}
+		k.target, r.targets = t, append(r.targets, t)
 	}
-	for _, t := range r.targets {
-		if err := r.openSink(ctx, t); err != nil {
-			return err
-		}
+	if len(r.beforeSending) == 0 {
+		r.releaseRows()
 	}
 	return nil
 }
 
-// scan reads the input once, and hands each batch to every target.
+// scan reads the input once, and hands each batch to every target that wants its file.
 func (r *run) scan(ctx context.Context) error {
+	r.divideInput()
 	r.progress.begin(Reading, r.dataset.Rows())
 	workers := make([]parallel.Worker, max(min(r.workers, r.dataset.Parts()), 1))
 	for w := range workers {
-		reader, feeds := r.dataset.Reader(), make([]*feed, len(r.targets))
-		for i, t := range r.targets {
-			feeds[i] = t.newFeed()
+		s := &scanner{run: r, reader: r.dataset.Reader()}
+		for _, t := range r.targets {
+			s.feeds = append(s.feeds, t.newFeed())
 		}
-		workers[w] = func(ctx context.Context, part int) error { return r.scanPart(ctx, reader, feeds, part) }
+		workers[w] = s.scanPart
 	}
 	return parallel.Run(ctx, r.dataset.Parts(), workers)
 }
 
-func (r *run) scanPart(ctx context.Context, reader *source.Reader, feeds []*feed, part int) error {
-	err := reader.Read(ctx, part, func(b *column.Batch) error {
-		for _, f := range feeds {
-			if err := f.add(ctx, part, b); err != nil {
-				return err
-			}
-		}
-		r.read.Add(int64(b.Rows))
-		r.progress.done.Add(int64(b.Rows))
-		return nil
-	})
-	for _, f := range feeds {
-		if err == nil {
-			err = f.endPart(part)
+func (r *run) clearToSend(ctx context.Context) error {
+	for _, hook := range r.beforeSending {
+		if err := hook(ctx); err != nil {
+			return err
 		}
 	}
-	return err
+	r.releaseRows()
+	return nil
 }
 
 func (r *run) merge(ctx context.Context) error {
 	for _, t := range r.targets {
-		if t.aggregation != nil {
-			if err := t.merge(ctx, r.workers, r.progress); err != nil {
+		if k := r.tasks[t]; t.aggregation != nil && k.isAlive() {
+			if err := k.absorb(t.merge(k.context(ctx), r.workers, r.progress)); err != nil {
 				return err
 			}
-		}
-	}
-	return nil
-}
-
-func (r *run) commit(ctx context.Context) error {
-	r.progress.begin(Writing, 0)
-	for _, t := range r.targets {
-		if err := context.Cause(ctx); err != nil {
-			return err
-		}
-		if err := t.sink.Commit(); err != nil {
-			return err
 		}
 	}
 	return nil

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -15,27 +16,58 @@ import (
 func newLoadCommand() *cobra.Command {
 	var target configs.Target
 	cmd := newJobCommand(&target)
-	cmd.Use, cmd.Short = "load INPUT... --table DB.TABLE (--http URL | --mysql HOST:PORT)", "Group files into bitmaps and HLLs, and append them to a Doris table"
+	cmd.Use, cmd.Short = "load INPUT... --table DB.TABLE (--http URL | --mysql HOST:PORT)", "Group files into bitmaps and HLLs, and load each file once into a Doris table"
 	cmd.Long = cmd.Short + ".\n\n" + jobHelp
 	cmd.Example = `  export DORIS_PASSWORD=...
   doris-etl load events/ --columns 'dt, page, users=to_bitmap(user_id)' --table dw.page_uv --http http://fe:8030 --user etl
-  doris-etl load uv.parquet --table dw.page_uv --mysql fe:9030`
-	cmd.Flags().StringVar(&target.Table, "table", "", "the `database.table` to append to")
-	cmd.Flags().BoolVar(&target.Reload, "reload", false, "load the rows even if the same job has loaded them before")
-	configs.AddDorisFlags(cmd.Flags())
-	cmd.PreRunE = func(*cobra.Command, []string) error {
-		if target.Table == "" {
+  doris-etl load uv.parquet --table dw.page_uv --mysql fe:9030 --overwrite 2026-03-01`
+	addLoadFlags(cmd, &target)
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
+		switch {
+		case target.Table == "":
 			return configs.Invalid(errors.New("load needs --table DATABASE.TABLE"))
+		case cmd.Flags().Changed("overwrite") && strings.TrimSpace(target.Overwrite) == "":
+			return configs.Invalid(errors.New("--overwrite is empty; leave it out to append"))
 		}
 		return nil
 	}
 	return cmd
 }
 
+func addLoadFlags(cmd *cobra.Command, target *configs.Target) {
+	flags := cmd.Flags()
+	flags.StringVar(&target.Table, "table", "", "the `database.table` to load")
+	flags.StringVar(&target.Overwrite, "overwrite", "", "replace a `scope` in place of appending: a date, FROM..TO, partition names, or all")
+	flags.BoolVar(&target.CreateTable, "create-table", false, "make the table if it is missing")
+	flags.BoolVar(&target.Reload, "reload", false, "load the files even if the table already has them")
+	configs.AddNameFlag(flags)
+	configs.AddStateFlags(flags)
+	configs.AddDorisFlags(flags)
+}
+
 func printLoad(w io.Writer, t loaders.TargetSummary, unit string) {
-	if t.AlreadyLoaded > 0 {
-		fmt.Fprintf(w, "Skipped %s that this job had already loaded (--reload loads them again).\n", counted(t.AlreadyLoaded, unit))
+	table := printable.String(t.Table)
+	if t.Created {
+		fmt.Fprintf(w, "Created %s.\n", table)
 	}
-	via := map[string]string{"stream": "Stream Load", "mysql": "the MySQL protocol"}[t.Via]
-	fmt.Fprintf(w, "Loaded %s (%s) into %s by %s.\n", counted(t.Rows, unit), size(t.Bytes), printable.String(t.Table), via)
+	if t.FinishedRun > 0 {
+		fmt.Fprintf(w, "Finished run %d, which had been left open.\n", t.FinishedRun)
+	}
+	if t.KnownFiles > 0 && t.FinishedRun == 0 {
+		fmt.Fprintf(w, "Skipped %s that %s already has (--reload loads them again).\n", counted(int64(t.KnownFiles), "file"), table)
+	}
+	if t.AlreadyLoaded > 0 {
+		fmt.Fprintf(w, "Skipped %s that an earlier attempt had loaded.\n", counted(t.AlreadyLoaded, unit))
+	}
+	rows := fmt.Sprintf("%s (%s)", counted(t.Rows, unit), size(t.Bytes))
+	switch via := map[string]string{"stream": "Stream Load", "mysql": "the MySQL protocol"}[t.Via]; {
+	case via == "":
+		fmt.Fprintf(w, "Nothing new for %s.\n", table)
+	case len(t.Replaced) > 0:
+		fmt.Fprintf(w, "Replaced %s (%s) of %s with %s by %s.\n", printable.String(t.Overwrite), counted(int64(len(t.Replaced)), "partition"), table, rows, via)
+	case t.Overwrite != "":
+		fmt.Fprintf(w, "Replaced all of %s with %s by %s.\n", table, rows, via)
+	default:
+		fmt.Fprintf(w, "Loaded %s into %s by %s.\n", rows, table, via)
+	}
 }

@@ -13,8 +13,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/doris-etl/doris-etl/configs"
-	"github.com/doris-etl/doris-etl/connector"
 	"github.com/doris-etl/doris-etl/internal/printable"
+	"github.com/doris-etl/doris-etl/loaders"
 	"github.com/doris-etl/doris-etl/simd"
 )
 
@@ -22,11 +22,16 @@ import (
 const (
 	exitFailed  = 1
 	exitUsage   = 2
+	exitLocked  = 3
 	exitInDoubt = 4
 )
 
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signals = append(signals, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), signals...)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 	os.Exit(run(ctx))
 }
@@ -51,10 +56,12 @@ func run(ctx context.Context) int {
 	case !started:
 		fmt.Fprintf(os.Stderr, "See '%s --help'.\n", cmd.CommandPath())
 		return exitUsage
+	case errors.Is(err, loaders.ErrInDoubt):
+		return exitInDoubt
 	case errors.Is(err, configs.ErrInvalid):
 		return exitUsage
-	case errors.Is(err, connector.ErrInDoubt):
-		return exitInDoubt
+	case errors.Is(err, loaders.ErrLocked):
+		return exitLocked
 	}
 	return exitFailed
 }
@@ -68,11 +75,12 @@ BITMAP and HLL values, and writes them to a file or loads them into Doris.
 
 Start with: doris-etl demo
 
-Exit codes: 0 done, 1 failed, 2 bad usage or job, 4 a load's outcome is in doubt.`,
+Exit codes: 0 done, 1 failed, 2 bad usage or job, 3 another run holds the table's lock,
+4 a load's outcome is in doubt (see status).`,
 		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(newDemoCommand(), newBuildCommand(), newLoadCommand(), newInspectCommand(), newVersionCommand())
+	root.AddCommand(newDemoCommand(), newBuildCommand(), newLoadCommand(), newStatusCommand(), newInspectCommand(), newVersionCommand())
 	return root
 }

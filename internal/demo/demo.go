@@ -87,7 +87,12 @@ var transports = []struct{ via, name, table string }{
 	{"stream", "Stream Load", "demo.by_stream_load"},
 }
 
-func (d *demo) load(ctx context.Context) error {
+func (d *demo) load(ctx context.Context) (err error) {
+	state, err := os.MkdirTemp("", "doris-etl-demo-")
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(state)) }()
 	fmt.Fprintln(d.w, "3. Loading them into a stand-in for Doris that runs in this process. It is not a real Doris.")
 	if err := d.cluster.Exec("CREATE DATABASE demo"); err != nil {
 		return err
@@ -97,9 +102,10 @@ func (d *demo) load(ctx context.Context) error {
 			return err
 		}
 		s, err := loaders.Run(ctx, &configs.Job{
-			Source:  configs.Source{Paths: []string{d.result}},
-			Targets: []configs.Target{{Table: t.table}},
-			Doris:   configs.Doris{HTTP: []string{d.cluster.URL()}, MySQL: []string{d.cluster.MySQLAddr()}, Via: t.via},
+			Source:   configs.Source{Paths: []string{d.result}},
+			Targets:  []configs.Target{{Table: t.table}},
+			Doris:    configs.Doris{HTTP: []string{d.cluster.URL()}, MySQL: []string{d.cluster.MySQLAddr()}, Via: t.via},
+			StateDir: state,
 		})
 		if err != nil {
 			return err
@@ -175,7 +181,7 @@ To do this with your own files and your own Doris, make the table
 
 and run
 
-  DORIS_PASSWORD=... doris-etl load events/ --table dw.page_uv --http http://fe:8030 --user etl \
+  DORIS_PASSWORD=... doris-etl load events/ --table dw.page_uv --http http://fe:8030 --mysql fe:9030 --user etl \
     --columns '%s'
 `, d.sent.Rows, humanize.IBytes(uint64(d.sent.Bytes)), humanize.Comma(rows), humanize.IBytes(uint64(bytes)),
 		humanize.Comma(rows-d.sent.Rows), humanize.IBytes(uint64(bytes-d.sent.Bytes)), fmt.Sprintf(createTable, "dw.page_uv"), columns)

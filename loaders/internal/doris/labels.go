@@ -4,47 +4,31 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"regexp"
-	"strconv"
+
+	"github.com/doris-etl/doris-etl/connector"
+	"github.com/doris-etl/doris-etl/internal/ledger"
 )
 
-// labels names the transactions of one job's rows for one table:
+// labelOf names a batch, counted from zero:
 //
-//	etl_<table>_<digest>_g<generation>_all    all the rows, by either transport
-//	etl_<table>_<digest>_g<generation>_1      the first of several INSERTs
-//	etl_<table>_<digest>_g<generation>_2      ...
-//	etl_<table>_<digest>_g<generation>_last   the last of them
+//	etl_<table>_<digest>_g<generation>_<batch>
 //
-// So a label never stands for two sets of rows, and three of them tell how far a
-// run got, to a later one that cuts the rows differently. The generation counts
-// reloads.
-type labels struct{ prefix string }
-
-// labelScheme goes into the digest. Raise it when the encoding of rows or the
-// limits of a statement change, for the numbered labels then mean other rows.
-const labelScheme = 1
+// All of it is in the ledger before the batch is sent, so every attempt by any
+// process uses the same label. It is a variable so that a test can break that rule.
+var labelOf = func(run *ledger.Run, batch int) string {
+	return fmt.Sprintf("%s_g%d_%d", run.Label, run.Generation, batch+1)
+}
 
 var notInLabel = regexp.MustCompile(`[^A-Za-z0-9]+`)
 
-func labelsOf(target Target) labels {
-	digest := sha256.Sum256(fmt.Appendf(nil, "%d %q %q %x", labelScheme, target.Table.Database, target.Table.Table, target.Identity))
-	return labels{fmt.Sprintf("etl_%.48s_%x", notInLabel.ReplaceAllString(target.Table.Table, "_"), digest[:16])}
-}
-
-func (l labels) named(generation int, part string) string {
-	return fmt.Sprintf("%s_g%d_%s", l.prefix, generation, part)
-}
-
-func (l labels) whole(generation int) string { return l.named(generation, "all") }
-func (l labels) first(generation int) string { return l.named(generation, "1") }
-func (l labels) last(generation int) string  { return l.named(generation, "last") }
-
-// batch returns the label of batch i, from zero, of n.
-func (l labels) batch(generation, i, n int) string {
-	switch {
-	case n == 1:
-		return l.whole(generation)
-	case i == n-1:
-		return l.last(generation)
+// labelStem digests all that decides which rows each of a run's batches has, and
+// the identity of the ledger, which counts the generations.
+func labelStem(table connector.TableName, ledgerID string, run *ledger.Run, files []ledger.File) string {
+	digest := sha256.New()
+	fmt.Fprintf(digest, "%q %q %q %q %q %q %d\n", table, ledgerID, run.Job, run.Target, run.Overwrite, run.Via, run.BatchBytes)
+	fmt.Fprintf(digest, "%q %q %q %q\n", run.Definition.Columns, run.Definition.Where, run.Definition.Timezone, run.Definition.ColumnNames)
+	for _, f := range files {
+		fmt.Fprintf(digest, "%q %d %x\n", f.Path, f.Size, f.Fingerprint)
 	}
-	return l.named(generation, strconv.Itoa(i+1))
+	return fmt.Sprintf("etl_%.48s_%x", notInLabel.ReplaceAllString(table.Table, "_"), digest.Sum(nil)[:16])
 }

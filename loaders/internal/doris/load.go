@@ -1,168 +1,269 @@
 package doris
 
 import (
+	"context"
 	"errors"
 	"fmt"
-	"io"
-	"slices"
+	"time"
 
 	"github.com/doris-etl/doris-etl/connector"
+	"github.com/doris-etl/doris-etl/internal/ledger"
 )
 
-// The limits of one INSERT, which a frontend parses and plans value by value. A
-// longer row goes alone. Stream Load takes all rows in one transaction.
-const (
-	statementRows  = 10_000
-	statementBytes = 4 << 20
-)
+// justNow is too short for Doris to forget a label: it sweeps twice a minute, and
+// only past 2,000 newer ones.
+const justNow = 30 * time.Second
 
-// batch is the place of one transaction's rows in the spool.
-type batch struct{ offset, size, rows int64 }
-
-func (c *Count) add(batches ...batch) {
-	for _, b := range batches {
-		c.Batches, c.Rows, c.Bytes = c.Batches+1, c.Rows+b.rows, c.Bytes+b.size
-	}
+// appender sends a run's batches into the table, in order. Before a batch can be
+// committed, the ledger says that it is pending.
+type appender struct {
+	*Sink
+	twoPhase bool
+	complete bool
+	// exposed says that an attempt at the pending batch, by any process, may have
+	// committed or may yet.
+	exposed bool
+	unsure  bool // one by this process
+	// sentAfter is the witness of the last batch that may have committed in one phase.
+	sentAfter string
 }
 
-// addRow cuts the stream of rows into batches. The cuts depend on the rows alone.
-func (s *Sink) addRow(size int64) {
-	if len(s.batches) == 0 {
-		s.batches = []batch{{size: size, rows: 1}}
-		return
+func (a *appender) load() error {
+	a.exposed = a.run.Pending != nil
+	a.twoPhase = a.report.Transport == connector.StreamLoad && (!a.exposed || a.run.Pending.Transaction != 0)
+	start := a.begin
+	if a.run.Number > 0 {
+		start = a.resume
 	}
-	b := &s.batches[len(s.batches)-1]
-	if s.report.Transport == connector.MySQL && (b.rows == statementRows || b.size+size > statementBytes) {
-		s.batches = append(s.batches, batch{offset: b.offset + b.size, size: size, rows: 1})
-		return
+	if err := start(); err != nil {
+		return err
 	}
-	b.size, b.rows = b.size+size, b.rows+1
-}
-
-// load sends, in order, the batches that no earlier run has committed.
-func (s *Sink) load() error {
-	generation, done, err := s.resumePoint()
-	if errors.Is(err, connector.ErrLabelsHidden) {
-		// Doris still refuses each label that was used. That misses only a
-		// Stream Load of the same rows, if they are several batches here.
-		if s.reload || len(s.batches) > 1 && !isIdempotent(s.table) {
-			return fmt.Errorf("cannot tell what earlier runs loaded into %s; add --http, over which any user can: %w", s.table.Name, err)
+	for !a.complete {
+		more, err := a.spool.has(a.ctx, a.run.Loaded.Batches)
+		if more {
+			err = a.retrying(a.ctx, a.attempt)
+		} else if err == nil {
+			break
 		}
-		generation, done, err = 0, 0, nil
+		if err != nil {
+			return a.checkTakeover(a.stop(err))
+		}
 	}
+	return a.checkTakeover(a.finish(a.run, marks(a.partitions)))
+}
+
+// resume makes sure that the batches are those that the run began with.
+func (a *appender) resume() error {
+	batches, err := a.spool.all(a.ctx)
 	if err != nil {
 		return err
 	}
-	s.report.Skipped.add(s.batches[:done]...)
-	for i := done; i < len(s.batches); i++ {
-		b := s.batches[i]
-		outcome, err := s.loader.Load(s.ctx, connector.Batch{
-			Label: s.labels.batch(generation, i, len(s.batches)), Rows: b.rows,
-			Data: io.NewSectionReader(s.spool.reader(), b.offset, b.size), Size: b.size,
-		})
-		switch outcome {
-		case connector.Loaded:
-			s.report.Sent.add(b)
-		case connector.AlreadyLoaded:
-			s.report.Skipped.add(b)
+	recorded := a.run.Loaded
+	if a.run.Pending != nil {
+		recorded = a.run.Pending.Progress
+	}
+	if n := recorded.Batches; n > len(batches) || batches[n-1].through != recorded {
+		return a.Unfinishable(a.run, "its files no longer give the same rows in the same order, as can happen under another release")
+	}
+	a.report.AlreadyLoaded = a.run.Loaded.Rows
+	return nil
+}
+
+// Unfinishable is the error for a half-loaded run that this process cannot finish.
+func (t *Table) Unfinishable(run *ledger.Run, why string) error {
+	return t.refuse(fmt.Errorf("%s is unfinished, with %d rows known to be loaded, and %s. To give it up: doris-etl status --table %s --settle abandon",
+		run, run.Loaded.Rows, why, t.name))
+}
+
+// attempt sends the next batch once.
+func (a *appender) attempt() (again bool, err error) {
+	if a.twoPhase {
+		if again, err = a.inTwoPhases(); !errors.Is(err, connector.ErrNoTwoPhase) {
+			return again, err
 		}
-		if err != nil {
-			return fmt.Errorf("%w\n%s", err, s.aftermath(outcome, err))
+		a.twoPhase = false
+	}
+	return a.inOnePhase()
+}
+
+func (a *appender) send(ctx context.Context) connector.Attempt {
+	body := a.spool.body(ctx, a.run.Loaded.Batches)
+	body.Label, body.TwoPhase = labelOf(a.run, a.run.Loaded.Batches), a.twoPhase
+	attempt := a.loader.Send(ctx, body)
+	if attempt.Err != nil {
+		attempt.Err = fmt.Errorf("loading %s: %w", a.name, attempt.Err)
+	}
+	return attempt
+}
+
+// next waits until all rows have been made, and returns the next batch and its record.
+func (a *appender) next() (batch, *ledger.Pending, error) {
+	batches, err := a.spool.all(a.ctx)
+	if err != nil {
+		return batch{}, nil, err
+	}
+	b := batches[a.run.Loaded.Batches]
+	return b, &ledger.Pending{Progress: b.through, Last: b.last, Witness: a.ledger.NextWitness()}, nil
+}
+
+// inTwoPhases sends a batch that cannot commit, records its transaction, and commits that.
+func (a *appender) inTwoPhases() (again bool, err error) {
+	label := labelOf(a.run, a.run.Loaded.Batches)
+	attempt := a.send(a.ctx)
+	switch attempt.Verdict {
+	case connector.Refused, connector.NotSent:
+		return attempt.Verdict == connector.NotSent || a.ctx.Err() != nil, attempt.Err
+	case connector.Unsure, connector.LabelBusy:
+		a.abort(label, attempt.Transaction)
+		return true, attempt.Err
+	}
+	b, pending, err := a.next()
+	if attempt.Verdict != connector.Prepared {
+		if err == nil {
+			a.land(b, attempt.Verdict == connector.Committed)
 		}
+		return false, err
+	}
+	if err == nil {
+		err = checkCount(label, b, attempt)
+	}
+	if err == nil {
+		pending.Transaction = attempt.Transaction
+		err = a.recordPending(pending)
+	}
+	if err != nil {
+		a.abort(label, attempt.Transaction)
+		return false, err
+	}
+	fate, err := a.fateOf(a.lasting, a.run)
+	if a.exposed = a.exposed || fate != absent; !a.exposed {
+		a.run.Pending = nil
+	}
+	return a.conclude(b, fate, err, fmt.Errorf("loading %s: Doris aborted the transaction under label %s", a.name, label))
+}
+
+// inOnePhase records a batch, and then sends it.
+func (a *appender) inOnePhase() (again bool, err error) {
+	b, pending, err := a.next()
+	if err != nil {
+		return false, err
+	}
+	if a.exposed {
+		pending.Witness = a.run.Pending.Witness // it must be older than every attempt
+	}
+	if err := a.recordPending(pending); err != nil {
+		return false, err
+	}
+	// Breaking off a statement would leave its outcome open.
+	ctx, start := a.ctx, time.Now()
+	if a.report.Transport == connector.MySQL {
+		ctx = a.lasting
+	}
+	attempt := a.send(ctx)
+	switch attempt.Verdict {
+	case connector.Refused, connector.NotSent:
+		if !a.exposed {
+			a.run.Pending = nil
+		}
+		return attempt.Verdict == connector.NotSent, attempt.Err
+	case connector.LabelTaken:
+		a.land(b, a.unsure)
+		return false, nil
+	case connector.Committed:
+		a.sentAfter = pending.Witness
+		err := checkCount(labelOf(a.run, a.run.Loaded.Batches), b, attempt)
+		if a.land(b, true); err != nil {
+			a.run.State = ledger.Abandoned
+		}
+		return false, err
+	}
+	a.exposed, a.unsure, a.sentAfter = true, true, pending.Witness
+	fate, err := a.fateOf(a.lasting, a.run)
+	if fate == forgotten && time.Since(start) < justNow && a.lacksWitness(attempt) {
+		return true, attempt.Err
+	}
+	return a.conclude(b, fate, err, attempt.Err)
+}
+
+// lacksWitness reports whether an attempt's label is unknown for want of a way to
+// ask, and not because Doris was seen to forget it.
+func (a *appender) lacksWitness(attempt connector.Attempt) bool {
+	_, err := a.client.PeekLabel(a.lasting, a.name.Database, labelOf(a.run, a.run.Loaded.Batches))
+	return errors.Is(err, connector.ErrLabelsHidden) || a.run.Pending.Witness == "" && !attempt.Begun
+}
+
+func (a *appender) recordPending(pending *ledger.Pending) error {
+	run := *a.run
+	run.Pending, run.Error = pending, ""
+	if err := a.ledger.Record(a.lasting, &run); err != nil {
+		return err
+	}
+	*a.run = run
+	return nil
+}
+
+// conclude acts on the fate of the pending batch.
+func (a *appender) conclude(b batch, fate fate, unknown, failure error) (again bool, err error) {
+	switch {
+	case unknown != nil:
+		return false, a.doubt(a.run, fmt.Errorf("%w\nThe same command settles it, if it runs while Doris remembers the label", unknown))
+	case fate == landed:
+		a.land(b, true)
+		return false, nil
+	case fate == forgotten && !isRepeatable(a.described):
+		return false, a.declareDoubt(a.run)
+	}
+	return true, failure
+}
+
+// land counts a batch as loaded, by this process or by an earlier one.
+func (a *appender) land(b batch, byThis bool) {
+	a.run.Loaded, a.run.Pending, a.complete = b.through, nil, b.last
+	a.exposed, a.unsure = false, false
+	if byThis {
+		a.report.Rows, a.report.Bytes = a.report.Rows+b.rows, a.report.Bytes+b.size
+	} else {
+		a.report.AlreadyLoaded += b.rows
+	}
+}
+
+func checkCount(label string, b batch, attempt connector.Attempt) error {
+	if attempt.Rows != b.rows {
+		return fmt.Errorf("%d rows were sent under label %s, but Doris took %d", b.rows, label, attempt.Rows)
 	}
 	return nil
 }
 
-// aftermath tells what a failed load has left in the table, and how to go on.
-func (s *Sink) aftermath(outcome connector.Outcome, err error) string {
-	rerun := "the same command"
-	if s.reload {
-		rerun += " without --reload"
+// stop records how far a failed run has got, if it can, and says so.
+func (a *appender) stop(cause error) error {
+	run := a.run
+	if errors.Is(cause, connector.ErrInDoubt) || errors.Is(cause, ledger.ErrLocked) {
+		return cause
 	}
-	var all Count
-	all.add(s.batches...)
-	switch loaded := s.report.Sent.Rows + s.report.Skipped.Rows; {
-	case outcome == connector.Loaded:
-		return "Check the table: a rerun takes that label's rows as loaded."
-	case loaded > 0:
-		return fmt.Sprintf("The first %d of %d rows are in the table. While Doris remembers their labels, %s loads the rest.", loaded, all.Rows, rerun)
-	case errors.Is(err, connector.ErrInDoubt) && s.reload:
-		return "Ask Doris for the state of that label before you reload again."
-	case errors.Is(err, connector.ErrInDoubt):
-		return "If Doris still remembers the label, the same command settles it without loading anything twice."
+	if run.Pending == nil && run.Loaded.Batches == 0 {
+		_ = a.undo(run, cause) // or the next run does
+		return fmt.Errorf("%w\nNo row was loaded", cause)
 	}
-	return "No row was loaded."
+	run.Error = ledger.Brief(cause)
+	if err := a.ledger.Record(a.lasting, run); errors.Is(err, ledger.ErrLocked) {
+		return err
+	}
+	if run.State == ledger.Abandoned {
+		return fmt.Errorf("%w\nThe run is abandoned: check %s, and repair it with --overwrite", cause, a.name)
+	}
+	return fmt.Errorf("%w\nThe first %d rows are in %s, and the same command loads the rest", cause, run.Loaded.Rows, a.name)
 }
 
-// progress is how far the runs of one generation got.
-type progress uint8
-
-const (
-	unused progress = iota
-	partial
-	complete
-)
-
-// resumePoint returns the generation to load under and how many of its batches
-// are committed. A reload takes the first unused one; any other run carries on
-// the one before that.
-func (s *Sink) resumePoint() (generation, done int, err error) {
-	latest := unused
-	for {
-		p, err := s.progress(generation)
-		if err != nil {
-			return 0, 0, err
-		}
-		if p == unused {
-			break
-		}
-		latest = p
-		generation++
+// checkTakeover looks for the one way in which a process that has been taken over
+// can do harm: it stood still between recording a batch and sending it, for so long
+// that Doris forgot the label under which its successor sent that batch.
+func (a *appender) checkTakeover(err error) error {
+	if a.sentAfter == "" || isRepeatable(a.described) || !errors.Is(err, ledger.ErrLocked) {
+		return err
 	}
-	if s.reload {
-		return generation, 0, nil
+	if vouched, _ := a.ledger.Vouches(a.lasting, a.sentAfter); vouched {
+		return err
 	}
-	generation = max(generation-1, 0)
-	switch {
-	case latest == complete:
-		return generation, len(s.batches), nil
-	case latest == partial && len(s.batches) == 1:
-		return 0, 0, fmt.Errorf("an earlier run loaded a part of these rows into %s by MySQL: finish it with --via mysql", s.table.Name)
-	}
-	// Batches commit in order and Doris forgets the oldest labels first, so the
-	// last one that it knows vouches for all before it.
-	for done = len(s.batches) - 1; done > 0; done-- {
-		if ok, err := s.committed(s.labels.batch(generation, done-1, len(s.batches))); ok || err != nil {
-			return generation, done, err
-		}
-	}
-	return generation, 0, nil
-}
-
-func (s *Sink) progress(generation int) (progress, error) {
-	for _, label := range []string{s.labels.whole(generation), s.labels.last(generation)} {
-		if ok, err := s.committed(label); ok || err != nil {
-			return complete, err
-		}
-	}
-	if ok, err := s.committed(s.labels.first(generation)); ok || err != nil {
-		return partial, err
-	}
-	return unused, nil
-}
-
-func (s *Sink) committed(label string) (bool, error) {
-	state, err := s.client.LabelState(s.ctx, s.table.Name.Database, label)
-	if err == nil && state == connector.LabelRunning {
-		err = fmt.Errorf("%w: another run's load into %s, under label %s, has neither committed nor aborted; try again later",
-			connector.ErrInDoubt, s.table.Name, label)
-	}
-	return state == connector.LabelCommitted, err
-}
-
-// isIdempotent reports whether loading the same rows again leaves a table as it is.
-func isIdempotent(table *connector.Table) bool {
-	return table.Model == connector.Aggregate && !slices.ContainsFunc(table.Columns, func(c connector.Column) bool {
-		return !slices.Contains([]Merge{Plain, BitmapUnion, HLLUnion, Min, Max}, Merge(c.Aggregation))
-	})
+	return fmt.Errorf("%w: another process took %s over while this one was sending, and Doris has forgotten labels since, so a batch may be in %s twice. "+
+		"Check it with doris-etl verify, and repair it with --overwrite", connector.ErrInDoubt, a.run, a.name)
 }

@@ -1,147 +1,184 @@
-// Package doris is the sink that appends a job's rows to a Doris table.
+// Package doris loads a job's rows into a Doris table, each of them once.
 //
-// It checks the table when it opens and each value as it is encoded, holds the
-// encoded rows, and sends none before Commit, so bad input leaves the table as
-// it was. Its labels follow from the job and its input, so a rerun skips what
-// Doris still remembers having loaded.
+// [Lock] takes a table and its ledger, and settles the run that was left open if
+// that needs no rows. [Table.Plan] says which files are to be read, and
+// [Table.Open] returns the sink for their rows. docs/exactly-once.md has the steps.
 package doris
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
 	"github.com/doris-etl/doris-etl/connector"
 	"github.com/doris-etl/doris-etl/internal/column"
+	"github.com/doris-etl/doris-etl/internal/ledger"
 	"github.com/doris-etl/doris-etl/loaders/internal/sink"
 )
 
-// Target says what goes where.
-type Target struct {
-	Table   connector.TableName
-	Columns []Column
-	// Grouped says that the job aggregates, so that each key comes once.
-	Grouped bool
-	// Overwrite says that the rows replace others, and need not merge with any.
-	Overwrite bool
-	// Identity is a digest of all that decides the rows and their order: the job
-	// and the content of its input.
-	Identity []byte
-	// Reload loads the rows even if Doris remembers having loaded them.
-	Reload bool
-	// TempDir is where many rows wait for Commit; empty means the system's folder.
-	TempDir string
-}
+// earlyBytes is how many bytes of rows make it worth sending while more are made.
+// It is a variable for tests.
+var earlyBytes int64 = 1 << 20
 
-// Column is a column of the job's rows.
-type Column struct {
-	Name  string
-	Type  column.Type
-	Merge Merge
-}
-
-// Merge says how a column's value combines with that of another run.
-type Merge string
-
-// The ways to merge. Those of aggregates have Doris's names.
-const (
-	Plain       Merge = ""         // a key, or a column of a job that does not group
-	Finished    Merge = "finished" // cannot be combined, such as a bitmap's count
-	BitmapUnion Merge = "BITMAP_UNION"
-	HLLUnion    Merge = "HLL_UNION"
-	Sum         Merge = "SUM" // counts too
-	Min         Merge = "MIN"
-	Max         Merge = "MAX"
-)
-
-// Count is an amount of rows.
-type Count struct {
-	Batches int64 // each is one transaction
-	Rows    int64
-	Bytes   int64 // as encoded for the transport
-}
-
-// Report says what Commit did.
+// Report says what a sink has done.
 type Report struct {
 	Transport connector.Transport
-	Sent      Count
-	Skipped   Count // an earlier run had loaded these
+	// Rows and Bytes were sent, and are in the table.
+	Rows, Bytes int64
+	// AlreadyLoaded counts the rows that an earlier process had put there.
+	AlreadyLoaded int64
+	// Replaced names the partitions that an overwrite replaced, unless it was all.
+	Replaced []string
+	Created  bool // the table
 }
 
-// Sink is a [sink.Sink] for one run.
+// Sink is a [sink.Sink] for one run. No row shows before Commit, but rows may leave
+// earlier, into a transaction that is not committed or into staging.
 type Sink struct {
 	*encoding
+	*Table
 	ctx    context.Context
-	client *connector.Client
-	table  *connector.Table
-	labels labels
-	reload bool
+	cancel context.CancelCauseFunc
+	run    *ledger.Run
+	files  []ledger.File
+	scope  *scope // nil for an append
+	spool  *spool
+	report Report
 
-	spool   spool
-	batches []batch
-	report  Report
+	released bool
+	ended    chan struct{} // closed by the sender; nil until it starts
+	failure  error         // the sender's
 }
 
 var _ sink.Sink = (*Sink)(nil)
 
-// Open connects, and checks the table against the target. ctx governs the whole
-// life of the sink: when it ends, a load that is under way is broken off.
-func Open(ctx context.Context, config connector.Config, target Target) (*Sink, error) {
-	if len(target.Identity) == 0 {
-		return nil, errors.New("a load needs an identity to make its labels from")
+// Open checks the table against the target, and returns the sink for the rows of a
+// load. When ctx ends, what is open in Doris is aborted.
+func (t *Table) Open(ctx context.Context, load *Load, target Target) (s *Sink, err error) {
+	s = &Sink{Table: t, run: load.Run, files: load.Files}
+	if err := t.use(connector.Transport(s.run.Via), s.run.BatchBytes); err != nil {
+		return nil, err
 	}
-	client, err := connector.New(config)
+	if t.described == nil {
+		if t.described, s.report.Created, err = describeOrCreate(ctx, t.client, target); err != nil {
+			return nil, err
+		}
+	}
+	if s.encoding, err = preflight(ctx, t.sender, t.described, target); err != nil {
+		return nil, err
+	}
+	if target.Overwrite {
+		s.scope, err = t.resolve(ctx, s.run.Overwrite, target)
+	} else {
+		err = t.checkLasting()
+	}
 	if err != nil {
 		return nil, err
 	}
-	s := &Sink{
-		ctx: ctx, client: client, labels: labelsOf(target), reload: target.Reload,
-		spool: spool{dir: target.TempDir, limit: spoolMemory}, report: Report{Transport: client.Transport()},
-	}
-	if err := s.prepare(target); err != nil {
-		s.Abort()
-		return nil, err
-	}
+	s.report.Transport = t.sender.Transport()
+	maxRows, maxBytes := t.sender.BatchLimits()
+	s.spool = newSpool(t.options.TempDir, maxRows, maxBytes)
+	s.ctx, s.cancel = context.WithCancelCause(ctx)
 	return s, nil
 }
 
-func (s *Sink) prepare(target Target) (err error) {
-	if s.table, err = s.client.Describe(s.ctx, target.Table); err != nil {
+// Encoder implements [sink.Sink].
+func (s *Sink) Encoder() sink.Encoder {
+	if s.scope == nil {
+		return s.encoding.Encoder()
+	}
+	return s.scope.guard(s.encoding.Encoder())
+}
+
+// Release lets rows leave before Commit. It must not run beside Write.
+func (s *Sink) Release() { s.released = true }
+
+// Write implements [sink.Sink].
+func (s *Sink) Write(encoded *column.Batch) error {
+	if s.ctx.Err() != nil {
+		return context.Cause(s.ctx)
+	}
+	if err := s.spool.write(encoded.Columns[0]); err != nil {
 		return err
 	}
-	if s.encoding, err = preflight(s.ctx, s.client, s.table, target); err != nil {
-		return err
-	}
-	// The table may have been described over MySQL. A wrong HTTP address should
-	// show now, not after all the input has been read.
-	if _, err := s.committed(s.labels.whole(0)); !errors.Is(err, connector.ErrLabelsHidden) {
-		return err
+	if s.released && s.spool.size() >= earlyBytes && (s.scope != nil || s.report.Transport == connector.StreamLoad) {
+		s.start()
 	}
 	return nil
 }
 
-// Write implements [sink.Sink].
-func (s *Sink) Write(encoded *column.Batch) error {
-	rows := encoded.Columns[0]
-	for _, row := range rows.Spans {
-		s.addRow(int64(row.End - row.Start))
+func (s *Sink) start() {
+	if s.ended != nil {
+		return
 	}
-	return s.spool.write(rows.Data)
+	s.ended = make(chan struct{})
+	go func() {
+		defer close(s.ended)
+		if s.scope != nil {
+			s.failure = s.overwrite()
+		} else {
+			s.failure = (&appender{Sink: s}).load()
+		}
+		s.cancel(s.failure)
+	}()
 }
 
-// Commit sends the rows that are not yet in the table, and releases the sink.
+// Commit implements [sink.Sink]. An error says what is in the table, and is an
+// [connector.ErrInDoubt] if that is not known.
 func (s *Sink) Commit() error {
-	defer s.Abort()
-	if len(s.batches) == 0 {
-		return nil
-	}
-	return s.load()
+	s.spool.seal()
+	s.start()
+	<-s.ended
+	return s.failure
 }
 
 // Abort implements [sink.Sink].
-func (s *Sink) Abort() {
+func (s *Sink) Abort() { s.AbortFor(nil) }
+
+// AbortFor is Abort with a cause for the ledger.
+func (s *Sink) AbortFor(cause error) {
+	s.cancel(cmp.Or(cause, errors.New("the job stopped")))
+	if s.ended != nil {
+		<-s.ended
+	}
 	s.spool.close()
-	s.client.Close()
 }
 
-// Report returns what Commit has done, also if it failed on the way.
+// Report is valid once Commit or Abort has returned, also after a failure.
 func (s *Sink) Report() Report { return s.report }
+
+// begin records a new run under labels that no other has had.
+func (s *Sink) begin() error {
+	run := s.run
+	run.Label = labelStem(s.name, s.ledger.Identity(), run, s.files)
+	run.Generation = s.ledger.NextGeneration(run.Label)
+	// A state folder that was lost has taken the count with it. Where a second load is
+	// wanted or harmless, the labels of the first must not pass for its own.
+	for !s.ledger.Shared && (run.Reload || run.Overwrite != "" || isRepeatable(s.described)) {
+		state, err := s.client.PeekLabel(s.ctx, s.name.Database, labelOf(run, 0))
+		if err != nil && !errors.Is(err, connector.ErrLabelsHidden) {
+			return err
+		}
+		if state == connector.LabelUnknown {
+			break
+		}
+		run.Generation++
+	}
+	if err := context.Cause(s.ctx); err != nil {
+		return err
+	}
+	return s.ledger.Begin(s.lasting, run, s.files)
+}
+
+// retrying runs try until it succeeds, or fails for good.
+func (t *Table) retrying(ctx context.Context, try func() (again bool, err error)) error {
+	for failures := 1; ; failures++ {
+		again, err := try()
+		if !again {
+			return err
+		}
+		if !t.client.Retry(ctx, failures, err) {
+			return cmp.Or(context.Cause(ctx), err)
+		}
+	}
+}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"strconv"
 	"strings"
 	"testing"
@@ -16,6 +15,7 @@ import (
 	"github.com/doris-etl/doris-etl/connector"
 	"github.com/doris-etl/doris-etl/connector/doristest"
 	"github.com/doris-etl/doris-etl/internal/column"
+	"github.com/doris-etl/doris-etl/internal/ledger"
 )
 
 const (
@@ -31,6 +31,9 @@ type fixture struct {
 	target Target
 	rows   []*column.Vector
 	random *rand.Rand
+	state  string
+	locked *Table
+	files  int
 }
 
 func newFixture(t testing.TB, definition string) *fixture {
@@ -51,7 +54,8 @@ func newFixture(t testing.TB, definition string) *fixture {
 	return &fixture{
 		TB: t, Cluster: cluster, random: rand.New(rand.NewPCG(7, 8)),
 		config: connector.Config{HTTP: []string{cluster.URL()}, MySQL: []string{cluster.MySQLAddr()}, RetryWait: time.Millisecond},
-		target: Target{Table: connector.TableName{Database: "db", Table: "t"}, Identity: []byte("job"), TempDir: t.TempDir()},
+		target: Target{Table: connector.TableName{Database: "db", Table: "t"}},
+		state:  t.TempDir(),
 	}
 }
 
@@ -70,15 +74,41 @@ func sequence(t *testing.T, n int) *fixture {
 	return f
 }
 
+// open returns the sink for the rows of a file that is new to the table.
+func (f *fixture) open(ctx context.Context) (*Sink, error) {
+	if f.locked != nil {
+		f.locked.Close()
+	}
+	table, err := Lock(ctx, f.target.Table, Options{Connection: f.config, StateDir: f.state, StateLasts: true})
+	if err != nil {
+		return nil, err
+	}
+	f.Cleanup(table.Close)
+	f.locked, f.files = table, f.files+1
+	if err := table.Attach(ctx); err != nil {
+		return nil, err
+	}
+	if _, err := table.Recover(ctx); err != nil {
+		return nil, err
+	}
+	load, err := table.Plan(ctx, ledger.Run{}, &ledger.Input{
+		Files: []ledger.File{{Path: strconv.Itoa(f.files)}}, RemovedOnceLoaded: true,
+		Fingerprint: func(int) (uint64, error) { return 0, nil }, Workers: 1,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return table.Open(ctx, load, f.target)
+}
+
 // fill opens a sink and writes the rows, in chunks of random sizes.
 func (f *fixture) fill(ctx context.Context, via connector.Transport) (*Sink, error) {
 	f.config.Transport = via
-	s, err := Open(ctx, f.config, f.target)
+	s, err := f.open(ctx)
 	if err != nil {
 		return nil, err
 	}
 	f.Cleanup(s.Abort)
-	s.spool.limit = 1 << 16
 	encode := s.Encoder()
 	for next, n := 0, f.rows[0].Len(); next < n; {
 		picks := make([]uint32, min(1+f.random.IntN(column.BatchRows), n-next))
@@ -111,13 +141,12 @@ func (f *fixture) run(via connector.Transport) (Report, error) {
 	return s.Report(), err
 }
 
-func (f *fixture) wantRun(via connector.Transport, sent, skipped int64) Report {
+func (f *fixture) wantRun(via connector.Transport, sent int64) {
 	f.Helper()
 	report, err := f.run(via)
-	if err != nil || report.Sent.Rows != sent || report.Skipped.Rows != skipped {
-		f.Fatalf("by %s: %+v, %v; want %d rows sent and %d skipped", via, report, err, sent, skipped)
+	if err != nil || report.Rows != sent {
+		f.Fatalf("by %s: %+v, %v; want %d rows sent", via, report, err, sent)
 	}
-	return report
 }
 
 func (f *fixture) wantFailure(via connector.Transport, parts ...string) {
@@ -141,11 +170,14 @@ func (f *fixture) want(query string, want ...[]any) {
 	}
 }
 
-// wantCopies checks that the table holds the whole sequence so many times.
-func (f *fixture) wantCopies(copies int) {
-	f.Helper()
-	n := f.rows[0].Len()
-	f.want("SELECT count(*), sum(k) FROM db.t", []any{strconv.Itoa(copies * n), strconv.Itoa(copies * n * (n + 1) / 2)})
+// batchRows returns the size of each transaction that the table has had.
+func (f *fixture) batchRows() (rows []int) {
+	for _, load := range f.Loads() {
+		if load.Table == "t" {
+			rows = append(rows, load.Rows)
+		}
+	}
+	return rows
 }
 
 func byBoth(t *testing.T, test func(*testing.T, connector.Transport)) {
@@ -174,7 +206,7 @@ func TestEveryType(t *testing.T) {
 		f.column("n", Plain, kind(column.Null), nil, nil)
 		f.column("users", Plain, kind(column.Binary), "\x01\x07\x00\x00\x00", "\x00")
 		f.column("uv", Plain, kind(column.String), "AQEBAAAAAAAAAA==", "AA==")
-		f.wantRun(via, 2, 0)
+		f.wantRun(via, 2)
 		f.want("SELECT k, b, u, f, g, m, d, s, c, x, n, bitmap_to_string(users), hll_cardinality(uv), unlisted FROM db.t ORDER BY k",
 			[]any{"-128", "1", "18446744073709551615", "0.1", "-1.5e+300", "-0.50", "0001-01-01", "1969-12-31 23:59:59.999", "-123", "\xff\n", nil, "7", "1", "5"},
 			[]any{"127", nil, nil, nil, nil, "100.00", nil, nil, nil, "", nil, "", "0", "5"})
@@ -187,9 +219,9 @@ func TestGroupsMergeAcrossRuns(t *testing.T) {
 	f.column("k", Plain, kind(column.String), "a", nil)
 	f.column("users", BitmapUnion, kind(column.Bitmap), "\x01\x07\x00\x00\x00", "\x00")
 	f.column("pv", Sum, kind(column.Int64), 3, 1)
-	f.wantRun(stream, 2, 0)
-	f.target.Identity, f.rows[1] = []byte("the next day"), vector(kind(column.Bitmap), "\x01\x08\x00\x00\x00", "\x00")
-	f.wantRun(mysql, 2, 0)
+	f.wantRun(stream, 2)
+	f.rows[1] = vector(kind(column.Bitmap), "\x01\x08\x00\x00\x00", "\x00")
+	f.wantRun(mysql, 2)
 	f.want("SELECT k, bitmap_to_string(users), pv FROM db.t ORDER BY pv", []any{nil, "", "2"}, []any{"a", "7,8", "6"})
 }
 
@@ -226,26 +258,18 @@ func TestUniqueTableTakesOnlyPlainRows(t *testing.T) {
 	f := newFixture(t, "(k INT, pv BIGINT) UNIQUE KEY(k)")
 	f.column("k", Plain, kind(column.Int32), 1)
 	f.column("pv", Plain, kind(column.Int64), 2)
-	f.wantRun(stream, 1, 0)
+	f.wantRun(stream, 1)
 	f.target.Grouped, f.target.Columns[1].Merge = true, Sum
 	f.wantFailure(stream, "UNIQUE KEY table")
 }
 
-const (
-	statements = 3
-	many       = (statements-1)*statementRows + 5
-)
-
 func TestNothingIsSentBeforeCommit(t *testing.T) {
 	byBoth(t, func(t *testing.T, via connector.Transport) {
-		f := sequence(t, many)
+		f := sequence(t, 20_005)
 		ctx, cancel := context.WithCancel(t.Context())
 		s, err := f.fill(ctx, via)
 		if err != nil {
 			t.Fatal(err)
-		}
-		if s.spool.file == nil {
-			t.Error("the rows are all in memory")
 		}
 		cancel()
 		if err := s.Commit(); !errors.Is(err, context.Canceled) {
@@ -257,78 +281,21 @@ func TestNothingIsSentBeforeCommit(t *testing.T) {
 		f.rows[0] = vector(kind(column.Int64), 1, nil)
 		f.wantFailure(via, `column "k" of db.t is NOT NULL`)
 		f.rows[0] = vector(kind(column.Int64))
-		f.wantRun(via, 0, 0)
-		if loads := f.Loads(); len(loads) > 0 {
-			t.Errorf("loads: %+v", loads)
+		f.wantRun(via, 0)
+		if rows := f.batchRows(); len(rows) > 0 {
+			t.Errorf("loads of %v rows", rows)
 		}
 	})
 }
 
-func TestRerunsAndReloads(t *testing.T) {
-	for _, n := range []int64{5, many} {
-		for _, order := range [][2]connector.Transport{{stream, mysql}, {mysql, stream}} {
-			t.Run(fmt.Sprint(n, order), func(t *testing.T) {
-				t.Parallel()
-				f := sequence(t, int(n))
-				for run, via := range order {
-					f.target.Reload = run > 0
-					sent := f.wantRun(via, n, 0).Sent
-					f.target.Reload = false
-					if skipped := f.wantRun(via, 0, n).Skipped; skipped != sent {
-						t.Errorf("sent %+v, but skipped %+v", sent, skipped)
-					}
-					f.wantRun(order[1-run], 0, n)
-					f.wantCopies(run + 1)
-				}
-				if left, _ := os.ReadDir(f.target.TempDir); len(left) > 0 {
-					t.Errorf("left behind: %v", left)
-				}
-			})
-		}
-	}
-}
-
-// stopHalfway runs the job by MySQL with rows that become unreadable after the first statement.
-func (f *fixture) stopHalfway() error {
-	s, err := f.fill(f.Context(), mysql)
-	if err == nil {
-		err = s.spool.file.Truncate(s.batches[1].offset)
-	}
-	if err != nil {
-		f.Fatal(err)
-	}
-	return s.Commit()
-}
-
-func TestHalfFinishedRunResumes(t *testing.T) {
-	f := sequence(t, many)
-	for run, command := range []string{"the same command", "the same command without --reload"} {
-		f.target.Reload = run > 0
-		want := "The first 10000 of 20005 rows are in the table. While Doris remembers their labels, " + command + " loads the rest."
-		if err := f.stopHalfway(); err == nil || !strings.HasSuffix(err.Error(), want) {
-			t.Errorf("got %v", err)
-		}
-		f.target.Reload = false
-		f.wantFailure(stream, "finish it with --via mysql")
-		f.Inject(doristest.Fault{At: doristest.BeforeCommit}, doristest.Fault{At: doristest.AfterCommit})
-		if report := f.wantRun(mysql, many-statementRows, statementRows); report.Sent.Batches != statements-1 {
-			t.Errorf("got %+v", report)
-		}
-		f.wantCopies(run + 1)
-	}
-}
-
 func TestStatementsAreCutByBytes(t *testing.T) {
 	f := newFixture(t, "(k INT, v STRING) DUPLICATE KEY(k)")
+	const statementBytes = 4 << 20
 	third, tooLong := strings.Repeat("x", statementBytes/3), strings.Repeat("x", statementBytes+1)
 	f.column("k", Plain, kind(column.Int32), 1, 2, 3, 4, 5)
 	f.column("v", Plain, kind(column.String), third, third, third, tooLong, "")
-	f.wantRun(mysql, 5, 0)
-	var rows []int
-	for _, load := range f.Loads() {
-		rows = append(rows, load.Rows)
-	}
-	if diff := cmp.Diff([]int{2, 1, 1, 1}, rows); diff != "" {
+	f.wantRun(mysql, 5)
+	if diff := cmp.Diff([]int{2, 1, 1, 1}, f.batchRows()); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -337,17 +304,22 @@ func TestOpenReachesBothAddresses(t *testing.T) {
 	f, stopped := sequence(t, 1), sequence(t, 1)
 	stopped.Close()
 	f.config.HTTP = stopped.config.HTTP
-	if _, err := Open(t.Context(), f.config, f.target); err == nil || !strings.Contains(err.Error(), "cannot reach the frontend at http") {
+	if _, err := f.open(t.Context()); err == nil || !strings.Contains(err.Error(), "cannot reach the frontend at http") {
 		t.Errorf("got %v", err)
 	}
 }
 
-// Labels outlive a release, and this digest is that of: printf '1 "dw" "页 uv" 0102' | sha256sum
-func TestLabelsAreStable(t *testing.T) {
-	l := labelsOf(Target{Table: connector.TableName{Database: "dw", Table: "页 uv"}, Identity: []byte{1, 2}})
-	if got, want := l.batch(0, 1, 3), "etl__uv_178b1f7042334fec63b94e60bf87d663_g0_2"; got != want {
-		t.Errorf("got %s, want %s", got, want)
-	}
+func TestSessionSettings(t *testing.T) {
+	f := sequence(t, 1)
+	f.Inject(doristest.Fault{Match: "SET group_commit", Message: "Unknown system variable 'group_commit'"})
+	f.wantRun(mysql, 1)
+	f.SetHook(func(e doristest.Event) *doristest.Fault {
+		if strings.HasPrefix(e.Request, "SET enable_insert_strict") {
+			return &doristest.Fault{Message: "not allowed here"}
+		}
+		return nil
+	})
+	f.wantFailure(mysql, "says: not allowed here")
 }
 
 func BenchmarkEncode(b *testing.B) {

@@ -1,58 +1,222 @@
 package doris
 
 import (
-	"bytes"
+	"context"
 	"fmt"
 	"io"
 	"os"
-	"slices"
+	"sort"
+	"sync"
 
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/doris-etl/doris-etl/connector"
+	"github.com/doris-etl/doris-etl/internal/column"
+	"github.com/doris-etl/doris-etl/internal/ledger"
 	"github.com/doris-etl/doris-etl/internal/scratch"
 )
 
 // spoolMemory is how many bytes of rows are held without a file.
 const spoolMemory = 16 << 20
 
-// spool holds bytes until they are all written, and then lets them be read any
-// number of times: from memory up to a limit, and past it from a temporary file.
+// spool holds rows and cuts them into batches, at places that depend on the rows
+// alone. One goroutine writes, while another reads any batch any number of times.
+// The first bytes stay in memory, and the rest go to a temporary file.
 type spool struct {
-	dir    string
-	limit  int
-	memory []byte
-	file   *os.File
+	dir               string
+	maxRows, maxBytes int64 // of a batch, unless it is one row
+	digest            *xxhash.Digest
+
+	mu      sync.Mutex
+	changed chan struct{} // closed when any of these changes
+	memory  []byte
+	file    *os.File
+	batches []batch // all but the last are whole
+	sealed  bool    // the last is whole too
 }
 
-func (s *spool) write(data []byte) (err error) {
-	if s.file == nil {
-		if len(s.memory)+len(data) <= s.limit {
-			s.memory = append(slices.Grow(s.memory, s.limit-len(s.memory)), data...)
-			return nil
-		}
-		if s.file, err = scratch.Create(s.dir); err != nil {
-			return err
-		}
-		_, err = s.file.Write(s.memory)
-		s.memory = nil
+// batch is one transaction's rows.
+type batch struct {
+	offset, size, rows int64
+	// through is this batch and all before it.
+	through ledger.Progress
+	last    bool
+}
+
+func newSpool(dir string, maxRows, maxBytes int64) *spool {
+	return &spool{dir: dir, maxRows: maxRows, maxBytes: maxBytes, digest: xxhash.New(), changed: make(chan struct{})}
+}
+
+// size is for the writer.
+func (s *spool) size() int64 {
+	if len(s.batches) == 0 {
+		return 0
 	}
-	if err == nil {
-		_, err = s.file.Write(data)
-	}
-	if err != nil {
+	last := s.batches[len(s.batches)-1]
+	return last.offset + last.size
+}
+
+// write adds rows that lie back to back.
+func (s *spool) write(rows *column.Vector) error {
+	if err := s.store(rows.Data); err != nil {
 		return fmt.Errorf("holding the rows in a temporary file (--temp-dir chooses the folder): %w", err)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	defer s.signal()
+	for spans, data := rows.Spans, rows.Data; len(spans) > 0; {
+		if len(s.batches) == 0 {
+			s.batches = []batch{{through: ledger.Progress{Batches: 1}}}
+		}
+		b := &s.batches[len(s.batches)-1]
+		n, size := s.fit(b, spans)
+		_, _ = s.digest.Write(data[:size]) // it never fails
+		b.size, b.rows = b.size+size, b.rows+n
+		b.through.Rows, b.through.Digest = b.through.Rows+n, s.digest.Sum64()
+		if spans, data = spans[n:], data[size:]; len(spans) > 0 {
+			s.batches = append(s.batches, batch{offset: b.offset + b.size, through: ledger.Progress{Batches: len(s.batches) + 1, Rows: b.through.Rows}})
+		}
 	}
 	return nil
 }
 
-func (s *spool) reader() io.ReaderAt {
-	if s.file != nil {
-		return s.file
+// fit returns how many of some rows go in a batch, and their size.
+func (s *spool) fit(b *batch, spans []column.Span) (rows, size int64) {
+	sizeOf := func(rows int) int64 { return int64(spans[rows-1].End - spans[0].Start) }
+	most := int(min(int64(len(spans)), s.maxRows-b.rows))
+	n := sort.Search(most, func(i int) bool { return b.size+sizeOf(i+1) > s.maxBytes })
+	if b.rows == 0 {
+		n = max(n, 1)
 	}
-	return bytes.NewReader(s.memory)
+	if n == 0 {
+		return 0, 0
+	}
+	return int64(n), sizeOf(n)
 }
 
+func (s *spool) store(data []byte) (err error) {
+	n := min(len(data), spoolMemory-len(s.memory))
+	memory, file := append(s.memory, data[:n]...), s.file
+	if n < len(data) && file == nil {
+		file, err = scratch.Create(s.dir)
+	}
+	if n < len(data) && err == nil {
+		_, err = file.Write(data[n:])
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.memory, s.file = memory, file
+	return err
+}
+
+// seal says that there are no more rows, and that they may be committed.
+func (s *spool) seal() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.sealed = true; len(s.batches) > 0 {
+		s.batches[len(s.batches)-1].last = true
+	}
+	s.signal()
+}
+
+func (s *spool) signal() {
+	close(s.changed)
+	s.changed = make(chan struct{})
+}
+
+// await returns once ready, which runs under the lock, reports true.
+func (s *spool) await(ctx context.Context, ready func() bool) error {
+	for ctx.Err() == nil {
+		s.mu.Lock()
+		done, changed := ready(), s.changed
+		s.mu.Unlock()
+		if done {
+			return nil
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		}
+	}
+	return context.Cause(ctx)
+}
+
+func (s *spool) isWhole(index int) bool { return s.sealed || index+1 < len(s.batches) }
+
+// has waits until it is known whether there is a batch.
+func (s *spool) has(ctx context.Context, index int) (has bool, err error) {
+	err = s.await(ctx, func() bool {
+		has = index < len(s.batches)
+		return has || s.sealed
+	})
+	return has, err
+}
+
+// whole waits for all of a batch.
+func (s *spool) whole(ctx context.Context, index int) (b batch, err error) {
+	err = s.await(ctx, func() bool {
+		b = s.batches[index]
+		return s.isWhole(index)
+	})
+	return b, err
+}
+
+// all waits for the seal, and returns the batches.
+func (s *spool) all(ctx context.Context) (batches []batch, err error) {
+	err = s.await(ctx, func() bool {
+		batches = s.batches
+		return s.sealed
+	})
+	return batches, err
+}
+
+// body returns a batch to send. If it is not whole yet, reading it waits for its rows.
+func (s *spool) body(ctx context.Context, index int) connector.Batch {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	body := connector.Batch{Data: batchReader{ctx, s, index}, Rows: connector.Unknown, Size: connector.Unknown}
+	if s.isWhole(index) {
+		body.Rows, body.Size = s.batches[index].rows, s.batches[index].size
+	}
+	return body
+}
+
+type batchReader struct {
+	ctx   context.Context
+	spool *spool
+	index int
+}
+
+func (r batchReader) ReadAt(p []byte, offset int64) (n int, err error) {
+	var b batch
+	var memory []byte
+	var file *os.File
+	err = r.spool.await(r.ctx, func() bool {
+		b, memory, file = r.spool.batches[r.index], r.spool.memory, r.spool.file
+		return b.size >= offset+int64(len(p)) || r.spool.isWhole(r.index)
+	})
+	if err != nil {
+		return 0, err
+	}
+	wanted, at := int(min(int64(len(p)), max(b.size-offset, 0))), b.offset+offset
+	if at < int64(len(memory)) {
+		n = copy(p[:wanted], memory[at:])
+	}
+	if n < wanted {
+		// Not wrapped: the end of the file must not pass for the end of the rows.
+		if _, err := file.ReadAt(p[n:wanted], at+int64(n)-spoolMemory); err != nil {
+			return 0, fmt.Errorf("reading the rows from their temporary file: %s", err.Error())
+		}
+	}
+	if wanted < len(p) {
+		return wanted, io.EOF
+	}
+	return wanted, nil
+}
+
+// close must come after the last read.
 func (s *spool) close() {
 	if s.file != nil {
 		s.file.Close()
 	}
-	s.file, s.memory = nil, nil
 }

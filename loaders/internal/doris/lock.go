@@ -1,0 +1,225 @@
+package doris
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/doris-etl/doris-etl/configs"
+	"github.com/doris-etl/doris-etl/connector"
+	"github.com/doris-etl/doris-etl/internal/ledger"
+)
+
+// grace is how long an interrupted run may take to abort what is open and say so in the ledger.
+const grace = 10 * time.Second
+
+// Options say how a table is reached and where its ledger is.
+type Options struct {
+	Connection connector.Config
+	StateDir   string
+	// StateLasts is the user's word that the state folder outlives the process's machine.
+	StateLasts bool
+	// Create lets the table be missing until [Table.Open].
+	Create bool
+	// TempDir is where many rows wait; empty means the system's folder.
+	TempDir string
+}
+
+// Table is a table that is locked for one run.
+type Table struct {
+	options Options
+	name    connector.TableName
+	ledger  *ledger.Ledger
+	client  *connector.Client
+	sender  *connector.Client // has the transport and the batch size of the run
+	// lasting is for the steps that should not be broken off. It ends a little after the run's context.
+	lasting context.Context
+	release func()
+
+	described *connector.Table // nil if it is missing
+	unshared  error            // why the ledger is not in Doris too
+	// partitions is what the table had when it was locked, or after its last run was settled.
+	partitions []connector.Partition
+	// Settled is the run that Lock found open, if it then turned out to be done.
+	Settled *ledger.Run
+}
+
+// Lock takes a table's lock. [Table.Attach] must come next.
+func Lock(ctx context.Context, name connector.TableName, options Options) (t *Table, err error) {
+	t = &Table{options: options, name: name}
+	if t.client, err = connector.New(options.Connection); err != nil {
+		return nil, configs.Invalid(err)
+	}
+	if t.ledger, err = ledger.Lock(options.StateDir, name.String(), addresses(options.Connection)); err != nil {
+		return nil, errors.Join(err, t.client.Close())
+	}
+	lasting, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() {
+		select {
+		case <-time.After(grace):
+			cancel()
+		case <-lasting.Done():
+		}
+	})
+	t.sender, t.lasting, t.release = t.client, lasting, func() { stop(); cancel() }
+	return t, nil
+}
+
+func addresses(config connector.Config) (all []string) {
+	for _, address := range slices.Concat(config.HTTP, config.MySQL) {
+		if _, rest, ok := strings.Cut(address, "://"); ok {
+			address = rest
+		}
+		all = append(all, strings.ToLower(strings.Trim(address, "/ ")))
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
+// Close lets go of the table.
+func (t *Table) Close() {
+	t.release()
+	t.ledger.Close()
+	t.client.Close()
+	if t.sender != t.client {
+		t.sender.Close()
+	}
+}
+
+// Conclude notes for the status how a target's attempt has ended.
+func (t *Table) Conclude(key ledger.Key, failure error) {
+	_ = t.ledger.Conclude(key, failure) // no load depends on the note
+}
+
+// Attach connects, and brings the ledger up to date with its copy in Doris.
+func (t *Table) Attach(ctx context.Context) (err error) {
+	if t.described, err = t.client.Describe(ctx, t.name); err != nil && (!t.options.Create || !errors.Is(err, connector.ErrNoTable)) {
+		return err
+	}
+	var chain *ledger.Chain
+	if !t.client.HasSQL() {
+		t.unshared = errors.New("there is no --mysql")
+	} else if chain, err = ledger.OpenChain(ctx, t.client, t.name.Database, ledger.ChainOf(t.name)); errors.Is(err, connector.ErrDenied) {
+		t.unshared = err
+	} else if err != nil {
+		return err
+	}
+	if chain == nil && t.ledger.Shared {
+		return t.refuse(fmt.Errorf("its ledger is kept in Doris, where other machines may have added to it, and cannot be read: %w", t.unshared))
+	}
+	if t.described != nil && !isRepeatable(t.described) {
+		if err := t.ledger.CheckCluster(chain != nil); err != nil {
+			return t.explain(err)
+		}
+	}
+	return t.explain(t.ledger.Attach(ctx, chain))
+}
+
+// checkLasting refuses an append that a repeat would corrupt, if its ledger may be lost.
+func (t *Table) checkLasting() error {
+	if t.ledger.Shared || t.options.StateLasts || isRepeatable(t.described) {
+		return nil
+	}
+	remedy := "Add --mysql to keep it in Doris too"
+	if t.client.HasSQL() {
+		remedy = fmt.Sprintf("Let the user create, read and load %s.%s to keep it in Doris too (%v)", t.name.Database, ledger.TableName, t.unshared)
+	}
+	return configs.Invalid(t.refuse(fmt.Errorf("a second load of a file would count twice there, and the record of loaded files would be only in %s, "+
+		"which a fresh container lacks. %s, or name a folder that lasts with --state-dir", t.options.StateDir, remedy)))
+}
+
+// isRepeatable reports whether loading the same rows again leaves a table as it is.
+func isRepeatable(table *connector.Table) bool {
+	return table != nil && table.Model == connector.Aggregate && !slices.ContainsFunc(table.Columns, func(c connector.Column) bool {
+		return !slices.Contains([]Merge{Plain, BitmapUnion, HLLUnion, Min, Max}, Merge(c.Aggregation))
+	})
+}
+
+func (t *Table) refuse(why error) error { return t.explain(ledger.Refuse(why)) }
+
+// explain names the table in a refusal.
+func (t *Table) explain(err error) error {
+	if errors.Is(err, ledger.ErrRefused) {
+		return fmt.Errorf("cannot load %s: %w", t.name, err)
+	}
+	return err
+}
+
+// use has rows travel as a run's must, which may have begun under other settings.
+func (t *Table) use(via connector.Transport, batchBytes int64) error {
+	if _, bytes := t.sender.BatchLimits(); via == t.sender.Transport() && batchBytes == bytes {
+		return nil
+	}
+	config := t.options.Connection
+	config.Transport, config.BatchBytes = via, batchBytes
+	sender, err := connector.New(config)
+	if err != nil {
+		return fmt.Errorf("the open run of %s must be finished as it began: %w", t.name, err)
+	}
+	t.sender = sender
+	return nil
+}
+
+// Load is a run that needs rows.
+type Load struct {
+	Run *ledger.Run
+	ledger.Plan
+}
+
+// Plan returns the load of the input's files that the table lacks, or nil if there
+// are none. The run says whose it is, its definition, and whether it overwrites or
+// reloads. [Table.Recover] must have left nothing to finish.
+func (t *Table) Plan(ctx context.Context, run ledger.Run, in *ledger.Input) (*Load, error) {
+	if run.Whole = isWhole(run.Overwrite); run.Overwrite != "" && len(in.Files) == 0 {
+		return nil, t.noRows()
+	}
+	_, run.BatchBytes = t.client.BatchLimits()
+	run.Via = string(t.client.Transport())
+	seen, err := t.look(ctx)
+	if err != nil {
+		return nil, err
+	}
+	plan, err := t.ledger.Plan(ctx, &run, in, seen)
+	if err != nil || len(plan.Indexes) == 0 {
+		return nil, t.explain(err)
+	}
+	return &Load{&run, plan}, nil
+}
+
+// Repeats reports whether a reload is the one that an earlier run, just finished, has made.
+func (t *Table) Repeats(ctx context.Context, run ledger.Run, earlier *ledger.Run, in *ledger.Input) (bool, error) {
+	if !earlier.Reload || earlier.Key != run.Key || !earlier.Definition.Same(run.Definition) {
+		return false, nil
+	}
+	files, err := t.ledger.FilesOf(earlier)
+	if err != nil {
+		return false, err
+	}
+	missing, err := in.Missing(ctx, files)
+	return missing == "", err
+}
+
+func (t *Table) look(ctx context.Context) (seen ledger.Table, err error) {
+	if t.described == nil || !t.client.HasSQL() {
+		return ledger.Table{Empty: t.described == nil}, nil
+	}
+	if t.partitions, err = t.client.Partitions(ctx, t.name, false); err != nil || len(t.ledger.Runs) == 0 {
+		return seen, err
+	}
+	hasRows, err := t.client.HasRows(ctx, connector.Part{Table: t.name})
+	if errors.Is(err, connector.ErrDenied) {
+		hasRows, err = true, nil
+	}
+	return ledger.Table{Partitions: marks(t.partitions), Empty: !hasRows}, err
+}
+
+func marks(partitions []connector.Partition) ledger.Partitions {
+	all := ledger.Partitions{}
+	for _, p := range partitions {
+		all[p.Name] = ledger.Partition{ID: p.ID, Version: p.Version}
+	}
+	return all
+}

@@ -1,0 +1,270 @@
+package doris
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"time"
+
+	"github.com/doris-etl/doris-etl/connector"
+	"github.com/doris-etl/doris-etl/internal/ledger"
+)
+
+// lately is how long after its last step a run on another machine counts as alive
+// while it sends, and far less than a cloud cluster keeps a label.
+const lately = time.Hour
+
+// Recover takes over the run that was left open, if there is one, and ends it if
+// that takes no rows. Otherwise it returns it: a load of exactly the run's files,
+// by its definition, must finish it.
+func (t *Table) Recover(ctx context.Context) (*Load, error) {
+	last := t.ledger.Last()
+	if last == nil || last.State.Ended() {
+		if last != nil && last.State == ledger.Undone && last.Overwrite != "" && t.client.HasSQL() {
+			_ = t.dropStaging(ctx, last) // the next overwrite tries again
+		}
+		return nil, nil
+	}
+	run := new(*last)
+	if err := t.recover(ctx, run); err != nil {
+		return nil, err
+	}
+	if run.State == ledger.Done {
+		t.Settled = run
+	}
+	if run.State.Ended() {
+		return nil, nil
+	}
+	files, err := t.ledger.FilesOf(run)
+	return &Load{run, ledger.Plan{Files: files}}, err
+}
+
+func (t *Table) recover(ctx context.Context, run *ledger.Run) error {
+	if run.State == ledger.Replacing {
+		if err := t.replace(run); !run.State.Ended() {
+			return err
+		}
+		return nil
+	}
+	if run.Pending != nil {
+		switch fate, err := t.fateOf(ctx, run); {
+		case err != nil:
+			return t.doubt(run, err)
+		case fate == landed:
+			if advance(run) {
+				return t.finish(run, t.lastMarks())
+			}
+		case fate == forgotten && !isRepeatable(t.described):
+			return t.declareDoubt(run)
+		case fate == absent && run.Pending.Transaction != 0:
+			run.Pending = nil
+		default:
+			// The run's process may yet send the batch. Only its label keeps that from counting twice.
+			run.State = ledger.Open
+			return nil
+		}
+	}
+	run.State = ledger.Open
+	if err := t.clearLabel(ctx, run); err != nil || run.Loaded.Batches > 0 {
+		return err
+	}
+	return t.undo(run, errors.New("it was broken off"))
+}
+
+// clearLabel aborts the transaction that a run's process had open for its next
+// batch, unless that process seems to be alive.
+func (t *Table) clearLabel(ctx context.Context, run *ledger.Run) error {
+	label := labelOf(run, run.Loaded.Batches)
+	look := t.client.PeekLabel
+	mayLive := t.ledger.Shared && time.Since(run.Updated) < lately
+	if mayLive {
+		look = t.client.LabelState // Doris takes a moment to notice that a process has died
+	}
+	switch state, err := look(ctx, t.name.Database, label); {
+	case errors.Is(err, connector.ErrLabelsHidden):
+	case err != nil:
+		return err
+	case state == connector.LabelRunning && mayLive:
+		return fmt.Errorf("%w %s from another machine, under label %s", ledger.ErrLocked, t.name, label)
+	case state == connector.LabelRunning || state == connector.LabelPrepared:
+		t.abort(label, 0)
+	}
+	return nil
+}
+
+// abort only frees Doris of a transaction: none is committed that the ledger does not hold.
+func (t *Table) abort(label string, id int64) {
+	_, _ = t.client.Abort(t.lasting, connector.Transaction{Database: t.name.Database, Label: label, ID: id})
+}
+
+// fate is what became of a pending batch.
+type fate uint8
+
+const (
+	landed    fate = iota + 1
+	absent         // so far
+	forgotten      // by Doris
+)
+
+// fateOf commits the pending batch, if it is precommitted, and finds out its fate.
+func (t *Table) fateOf(ctx context.Context, run *ledger.Run) (fate, error) {
+	var state connector.LabelState
+	var err error
+	pending, label := run.Pending, labelOf(run, run.Loaded.Batches)
+	if pending.Transaction != 0 {
+		state, err = t.client.Commit(ctx, connector.Transaction{Database: t.name.Database, Label: label, ID: pending.Transaction})
+	} else {
+		err = t.retrying(ctx, func() (bool, error) {
+			state, err = t.client.LabelState(ctx, t.name.Database, label)
+			return err != nil, err
+		})
+	}
+	switch {
+	case errors.Is(err, connector.ErrLabelsHidden):
+		return forgotten, nil
+	case err != nil:
+		return 0, err
+	case state == connector.LabelCommitted:
+		return landed, nil
+	case state == connector.LabelRunning || state == connector.LabelPrepared:
+		return 0, errors.New("its transaction is still running")
+	case state == connector.LabelAborted && pending.Witness == "":
+		return absent, nil // there is no other machine, which might have used the label since
+	case state == connector.LabelUnknown && (pending.Witness == "" || pending.Transaction != 0):
+		return forgotten, nil
+	}
+	return t.callWitness(ctx, run)
+}
+
+// callWitness decides between a batch that never committed and one that Doris has forgotten.
+func (t *Table) callWitness(ctx context.Context, run *ledger.Run) (fate, error) {
+	vouched, err := t.ledger.Vouches(ctx, run.Pending.Witness)
+	if vouched && time.Since(run.Started) > lately {
+		var cloud bool
+		cloud, err = t.client.IsCloud(ctx)
+		vouched = !cloud
+	}
+	if vouched {
+		return absent, err
+	}
+	return forgotten, err
+}
+
+// advance counts the pending batch as loaded, and reports whether it was the last.
+func advance(run *ledger.Run) (last bool) {
+	last = run.Pending.Last
+	run.Loaded, run.Pending = run.Pending.Progress, nil
+	return last
+}
+
+// finish records an append as done, with the partitions that differ from before.
+func (t *Table) finish(run *ledger.Run, before ledger.Partitions) error {
+	if run.Loaded.Batches > 0 {
+		// The rows are committed, whether or not they show in time and their partitions can be listed.
+		_ = t.client.WaitVisible(t.lasting, t.name.Database, labelOf(run, run.Loaded.Batches-1))
+		if t.client.HasSQL() {
+			partitions, _ := t.client.Partitions(t.lasting, t.name, false)
+			run.Partitions = marks(partitions)
+			maps.DeleteFunc(run.Partitions, func(name string, p ledger.Partition) bool { return p.Version <= 1 || p == before[name] })
+		}
+	}
+	return t.done(run)
+}
+
+func (t *Table) done(run *ledger.Run) error {
+	run.State, run.Error = ledger.Done, ""
+	if err := t.ledger.Record(t.lasting, run); err != nil {
+		run.State = ledger.Open
+		return fmt.Errorf("%w\nAll the rows are in %s. Run the same command soon, while Doris can confirm that; it sends none of them again", err, t.name)
+	}
+	return nil
+}
+
+// lastMarks stands in for the partitions as they were before a run that another process began.
+func (t *Table) lastMarks() ledger.Partitions {
+	all := ledger.Partitions{}
+	for _, run := range t.ledger.Runs {
+		maps.Copy(all, run.Partitions)
+	}
+	return all
+}
+
+// undo ends a run that has put no row in the table, and can put none once this step is recorded.
+func (t *Table) undo(run *ledger.Run, cause error) error {
+	undone := *run
+	undone.State, undone.Error, undone.Partitions = ledger.Undone, ledger.Brief(cause), nil
+	undone.Loaded = ledger.Progress{}
+	if err := t.ledger.Record(t.lasting, &undone); err != nil {
+		return err
+	}
+	if *run = undone; run.Overwrite != "" {
+		_ = t.dropStaging(t.lasting, run) // the next run tries again
+	}
+	return nil
+}
+
+// doubt is the error for a pending batch whose fate is not known.
+func (t *Table) doubt(run *ledger.Run, why error) error {
+	return fmt.Errorf("%w: %d rows of %s, under label %s, may or may not be in %s: %w",
+		connector.ErrInDoubt, run.Pending.Rows-run.Loaded.Rows, run, labelOf(run, run.Loaded.Batches), t.name, why)
+}
+
+// declareDoubt records that only the operator can tell the pending batch's fate.
+func (t *Table) declareDoubt(run *ledger.Run) error {
+	why := "Doris has forgotten the label"
+	if len(t.options.Connection.HTTP) == 0 {
+		why += ", or does not show it to this user (with --http it does)"
+	}
+	err := t.doubt(run, fmt.Errorf("%s.\nLook at the table, and settle it with: doris-etl status --table %s --settle loaded|absent|abandon", why, t.name))
+	if run.State != ledger.InDoubt {
+		run.State = ledger.InDoubt
+		if lost := t.ledger.Record(t.lasting, run); errors.Is(lost, ledger.ErrLocked) {
+			return errors.Join(err, lost)
+		}
+	}
+	return err
+}
+
+// Word is what the operator says of an open run.
+type Word string
+
+// The words.
+const (
+	Loaded  Word = "loaded"  // its pending batch is in the table
+	Absent  Word = "absent"  // its pending batch is not
+	Abandon Word = "abandon" // it is not to be finished
+)
+
+// Settle takes the operator's word on the open run, unless Doris can still tell.
+func (t *Table) Settle(ctx context.Context, word Word) (*ledger.Run, error) {
+	last := t.ledger.Last()
+	if last == nil || last.State.Ended() {
+		return nil, fmt.Errorf("%s has no open run, so there is nothing to settle", t.name)
+	}
+	run := new(*last)
+	return run, t.settle(ctx, run, word)
+}
+
+func (t *Table) settle(ctx context.Context, run *ledger.Run, word Word) error {
+	err := t.recover(ctx, run)
+	switch {
+	case err != nil && run.State != ledger.InDoubt || run.State.Ended():
+		return err
+	case word == Abandon:
+		run.State = ledger.Abandoned
+		if run.Pending != nil {
+			advance(run)
+		}
+	case run.State != ledger.InDoubt:
+		return fmt.Errorf("%s of %s is not in doubt: its job finishes it, or --settle abandon gives it up", run, t.name)
+	case word == Loaded && advance(run):
+		return t.finish(run, t.lastMarks())
+	case word == Absent && run.Loaded.Batches == 0:
+		run.Pending = nil
+		return t.undo(run, errors.New("the operator found its rows absent"))
+	default:
+		run.State, run.Pending = ledger.Open, nil
+	}
+	return t.ledger.Record(t.lasting, run)
+}
