@@ -2,8 +2,8 @@ package expr
 
 import (
 	"bytes"
-	"errors"
 	"math"
+	"slices"
 	"strconv"
 
 	"github.com/doris-etl/doris-etl/internal/column"
@@ -121,22 +121,24 @@ func (n *number) scaled(scale int, round bool) (x column.Int128, ok bool) {
 
 // parseFloat reads a number, or a name for infinity or NaN.
 func parseFloat(text []byte, bits int) (float64, error) {
-	f, err := strconv.ParseFloat(string(trimSpace(text)), bits)
-	switch {
-	case errors.Is(err, strconv.ErrRange):
-		return 0, errRange
-	case err != nil || bytes.ContainsAny(text, "xX_"):
+	text = trimSpace(text)
+	unsigned, _ := cutSign(text)
+	if len(unsigned) == 0 || numberSize(unsigned) != len(unsigned) && indexFold(unsigned, "inf", "infinity") < 0 && indexFold(text, "nan") < 0 {
 		return 0, errInvalid
+	}
+	f, err := strconv.ParseFloat(string(text), bits)
+	if err != nil {
+		return 0, errRange
 	}
 	return f, nil
 }
 
 func parseBool(text []byte) (value, ok bool) {
-	text = trimSpace(text)
-	for i, name := range [...]string{"0", "1", "f", "t", "no", "yes", "off", "on", "false", "true"} {
-		if len(text) == len(name) && bytes.EqualFold(text, []byte(name)) {
-			return i%2 == 1, true
-		}
-	}
-	return false, false
+	i := indexFold(trimSpace(text), "0", "1", "f", "t", "no", "yes", "off", "on", "false", "true")
+	return i%2 == 1, i >= 0
+}
+
+// indexFold returns which of some names text is, in any case, or -1.
+func indexFold(text []byte, names ...string) int {
+	return slices.IndexFunc(names, func(name string) bool { return len(text) == len(name) && bytes.EqualFold(text, []byte(name)) })
 }

@@ -1,7 +1,6 @@
 package expr
 
 import (
-	"bytes"
 	"time"
 
 	"github.com/doris-etl/doris-etl/internal/column"
@@ -91,11 +90,9 @@ func (r *timeReader) time(scale int) (micros int64) {
 }
 
 func (r *timeReader) offset() (micros int64) {
-	for _, name := range [...]string{"Z", "UTC", "GMT"} {
-		if bytes.EqualFold(r.text, []byte(name)) {
-			r.text = nil
-			return 0
-		}
+	if indexFold(r.text, "Z", "UTC", "GMT") >= 0 {
+		r.text = nil
+		return 0
 	}
 	west := r.text[0] == '-'
 	r.invalid = r.invalid || !r.skip('+', '-')
