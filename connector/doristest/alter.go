@@ -136,7 +136,7 @@ func (p *parser) replacePartitions() alteration {
 			if t.partitioning.list {
 				return dorisErrorf("2 partition key lists are not matched.")
 			}
-			return dorisErrorf("2 range lists are not stricly matched.") //nolint:misspell // Doris's spelling
+			return dorisErrorf("2 range lists are not stricly matched.") // so spelt in Doris
 		}
 		for _, kept := range t.ofKind(false) {
 			if !slices.Contains(old.partitions, kept) && slices.ContainsFunc(fresh.partitions, kept.overlaps) {

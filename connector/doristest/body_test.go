@@ -19,15 +19,16 @@ func TestJSON(t *testing.T) {
 	must(io.WriteString(w, two))
 	must(0, w.Close())
 	for name, test := range map[string]struct{ version, body, header, rows, violation string }{
-		"lines":            {"2.1.7", two, "read_json_by_line true", `\N 1|a 1`, ""},
-		"lines by default": {"", two, "", `\N 1|a 1`, ""},
-		"one document":     {"3.0.3", two, "", "", "read as one document"},
-		"array":            {"", `[{"k": "a", "n": null}, {"k": 1.50}]`, "strip_outer_array true", "1.50 NULL|a NULL", ""},
-		"case of a key":    {"", `{"k": "a", "N": 1}`, "", "a NULL", `its key "N" is ignored`},
-		"invalid UTF-8":    {"", "{\"k\": \"\xff\"}", "", "", ""},
-		"compressed":       {"", packed.String(), "compress_type gz", `\N 1|a 1`, ""},
-		"compressed, old":  {"3.0.4", packed.String(), "compress_type gz", "", ""},
-		"zstd is ignored":  {"", two, "compress_type zstd", `\N 1|a 1`, ""},
+		"lines":             {"2.1.7", two, "read_json_by_line true", `\N 1|a 1`, ""},
+		"lines by default":  {"", two, "", `\N 1|a 1`, ""},
+		"one document":      {"3.0.3", two, "", "", "read as one document"},
+		"just one document": {"3.0.3", "{\n\"k\": \"a\"}\n", "", "a NULL", ""},
+		"array":             {"", `[{"k": "a", "n": null}, {"k": 1.50}]`, "strip_outer_array true", "1.50 NULL|a NULL", ""},
+		"case of a key":     {"", `{"k": "a", "N": 1}`, "", "a NULL", `its key "N" is ignored`},
+		"invalid UTF-8":     {"", "{\"k\": \"\xff\"}", "", "", ""},
+		"compressed":        {"", packed.String(), "compress_type gz", `\N 1|a 1`, ""},
+		"compressed, old":   {"3.0.4", packed.String(), "compress_type gz", "", ""},
+		"zstd is ignored":   {"", two, "compress_type zstd", `\N 1|a 1`, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c, h := startVersion(t, test.version), headers{"format": "json"}

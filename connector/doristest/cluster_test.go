@@ -141,6 +141,17 @@ func TestVersions(t *testing.T) {
 	}
 }
 
+func TestImpossibleOptions(t *testing.T) {
+	for want, opts := range map[string]doristest.Options{
+		"cloud mode before": {Cloud: true, Version: "2.1.7"},
+		"TLS without":       {TLS: true, InProcess: true},
+		`privilege "load"`:  {Privileges: []string{"load"}},
+	} {
+		_, err := doristest.Start(opts)
+		wantError(t, err, want)
+	}
+}
+
 func TestOneWinnerForEachLabel(t *testing.T) {
 	c := start(t)
 	db := c.open("")

@@ -61,7 +61,7 @@ func (p *parser) countRows() (rows, width int) {
 				continue
 			}
 			if rows++; rows > 1 && values != width {
-				p.fail(errValueCount)
+				p.fail(wrongValueCount())
 			}
 			width = values
 		}

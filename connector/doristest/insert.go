@@ -2,7 +2,6 @@ package doristest
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -11,7 +10,7 @@ import (
 
 const errGroupCommit = hazard("with group_commit Doris may drop the label, so a retry would load the rows twice")
 
-var errValueCount = errors.New("Column count doesn't match value count") //nolint:staticcheck // Doris's words
+func wrongValueCount() error { return dorisErrorf("Column count doesn't match value count") }
 
 type insert struct {
 	table      tableName
@@ -145,7 +144,7 @@ func (in *insert) bind(s *session, b *batch) (evaluate func() error, err error) 
 	partial := s.enabled("enable_unique_key_partial_update") && b.schema.mergeOnWrite
 	spread := func(operands []operand) ([]source, error) {
 		if len(operands) != len(targets) {
-			return nil, errValueCount
+			return nil, wrongValueCount()
 		}
 		sources := make([]source, len(b.schema.columns))
 		for i, target := range targets {
@@ -159,7 +158,7 @@ func (in *insert) bind(s *session, b *batch) (evaluate func() error, err error) 
 	var fields [][]value
 	switch {
 	case in.count > 0 && in.width != len(targets):
-		return nil, errValueCount
+		return nil, wrongValueCount()
 	case in.query != nil && s.block != nil:
 		return nil, unsupported("INSERT ... SELECT in a transaction")
 	case in.query != nil:

@@ -190,7 +190,7 @@ type socketConn struct {
 
 func (s *socketConn) Read(p []byte) (int, error) {
 	n, err := s.TCPConn.Read(p)
-	s.left.Store(err == io.EOF)
+	s.left.Store(errors.Is(err, io.EOF))
 	return n, err
 }
 

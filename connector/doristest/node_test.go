@@ -61,7 +61,7 @@ func TestBackendsStop(t *testing.T) {
 	c.load("a\t1", headers{"two_phase_commit": "true"})
 	c.openLoad("restarted")
 	c.Backend(0).Stop()
-	if target() != c.Backend(1).URL() || target() != c.Backend(1).URL() {
+	if target()+target() != strings.Repeat(c.Backend(1).URL(), 2) {
 		t.Error("a stopped backend was picked")
 	}
 	c.wantColumns("SHOW BACKENDS", "Alive", "false|true")

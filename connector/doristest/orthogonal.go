@@ -109,7 +109,7 @@ func (f *formulaParser) term(depth int) formula {
 		return inner
 	}
 	var key []byte
-	for ; f.rest != "" && !strings.Contains("&|^-() \t", f.rest[:1]); f.rest = f.rest[1:] {
+	for ; f.rest != "" && !strings.ContainsAny(f.rest[:1], "&|^-() \t"); f.rest = f.rest[1:] {
 		if f.rest[0] == '\\' && len(f.rest) > 1 {
 			f.rest = f.rest[1:]
 		}

@@ -81,15 +81,13 @@ func (s *schema) automaticPartition(key []value) (name string, keys span) {
 		start := unit.truncate(key[0].(time.Time))
 		return "p" + start.Format("20060102150405"), span{lower: []value{start}, upper: []value{unit.add(start, 1)}}
 	}
-	var text string // each value and its length, in Java's characters
-	for i, v := range key {
-		if v == nil {
-			text += "X"
-			continue
+	text := joined(upTo(len(key)), "", func(i int) string { // each value and its length, in Java's characters
+		if key[i] == nil {
+			return "X"
 		}
-		shown := s.columns[s.partitioning.columns[i]].typ.format(v)
-		text += fmt.Sprint(shown, len(utf16.Encode([]rune(shown))))
-	}
+		shown := s.columns[s.partitioning.columns[i]].typ.format(key[i])
+		return fmt.Sprint(shown, len(utf16.Encode([]rune(shown))))
+	})
 	if name = "p"; text[0] == '-' {
 		name = "p_"
 	}
