@@ -38,6 +38,7 @@ func runScripts(t *testing.T, dir string, extra commands) {
 	maps.Copy(all, extra)
 	testscript.Run(t, testscript.Params{Dir: dir, Cmds: all, RequireExplicitExec: true, Setup: func(env *testscript.Env) error {
 		env.Setenv("XDG_STATE_HOME", filepath.Join(env.WorkDir, ".state"))
+		env.Setenv("GORACE", "atexit_sleep_ms=0") // or with -race each command takes a second to end
 		return nil
 	}})
 }
