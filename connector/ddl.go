@@ -21,6 +21,9 @@ type Definition struct {
 	Stamp string
 }
 
+// String returns the statement that creates the table with the cluster's usual replicas.
+func (d Definition) String() string { return createTableSQL(d, "") }
+
 const usualReplicas = 3
 
 // CreateStatement returns the statement that [Client.CreateTable] would try first.
@@ -58,8 +61,8 @@ func (c *Client) CreateTable(ctx context.Context, d Definition) (err error) {
 	return err
 }
 
-// CreateTableLike creates an empty table with the columns, partitions and properties
-// of another, but not its rollups, unless there is one of that name.
+// CreateTableLike creates an empty table with the columns, partitions, rollups and
+// properties of another, unless there is one of that name.
 func (c *Client) CreateTableLike(ctx context.Context, name, model TableName) error {
 	return c.alter(ctx, name, createLikeSQL(name, model))
 }

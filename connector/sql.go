@@ -152,7 +152,7 @@ func replacePartitionsSQL(name TableName, old, temporary []string) string {
 }
 
 func createLikeSQL(name, model TableName) string {
-	return "CREATE TABLE IF NOT EXISTS " + name.quoted() + " LIKE " + model.quoted()
+	return "CREATE TABLE IF NOT EXISTS " + name.quoted() + " LIKE " + model.quoted() + " WITH ROLLUP"
 }
 
 // Without the property Doris swaps the tables, and a repeat would swap them back.

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -39,8 +41,8 @@ func (e *Extract) validate(cluster *configs.Doris) error {
 		return errors.New("an export reads either a table or a query: name one of them")
 	case e.Table == "" && e.Scope != "":
 		return errors.New("a scope limits a table; limit a query with its own WHERE")
-	case e.Output == "":
-		return errors.New("an export needs an output, such as -o rows.parquet")
+	case !slices.Contains([]string{".parquet", ".csv", ".jsonl"}, strings.ToLower(path.Ext(e.Output))):
+		return errors.New("an export needs an output that ends in .parquet, .csv or .jsonl, such as -o rows.parquet")
 	case len(cluster.MySQL) == 0:
 		return errNeedsMySQL
 	}
@@ -96,7 +98,11 @@ func (x *exporter) readTable(client *connector.Client, e Extract) error {
 	if err != nil {
 		return err
 	}
-	return doris.ReadTable(x.ctx, client, table.Columns, connector.Part{Table: name}, x.write)
+	part, err := doris.PartOf(x.ctx, client, table, strings.TrimSpace(e.Scope))
+	if err != nil {
+		return err
+	}
+	return doris.ReadTable(x.ctx, client, table.Columns, part, x.write)
 }
 
 func (x *exporter) write(names []string, b *column.Batch) error {

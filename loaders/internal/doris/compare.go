@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/doris-etl/doris-etl/configs"
 	"github.com/doris-etl/doris-etl/connector"
 	"github.com/doris-etl/doris-etl/internal/column"
 	"github.com/doris-etl/doris-etl/internal/expr"
@@ -37,6 +38,8 @@ var aggregateOf = map[Merge]expr.Func{
 type Comparison struct {
 	client   *connector.Client
 	table    *connector.Table
+	part     connector.Part
+	scope    *scope // the same rows, to find them in the source
 	bindings []binding
 	types    []column.Type
 	merges   []Merge
@@ -51,9 +54,10 @@ type Comparison struct {
 	scratch     [][2]column.Vector // for each pair of aggregates
 }
 
-// Compare matches a target with its table. The comparison takes its budget and its
-// temporary folder from resources, and must be aborted to give them back.
-func Compare(ctx context.Context, client *connector.Client, target Target, resources group.Config) (*Comparison, error) {
+// Compare matches a target with its table, for the rows in a scope as [PartOf] reads it.
+// The comparison takes its budget and its temporary folder from resources, and must be
+// aborted to give them back.
+func Compare(ctx context.Context, client *connector.Client, target Target, scope string, resources group.Config) (*Comparison, error) {
 	table, err := client.Describe(ctx, target.Table)
 	if err != nil {
 		return nil, err
@@ -63,6 +67,9 @@ func Compare(ctx context.Context, client *connector.Client, target Target, resou
 		return nil, err
 	}
 	c := &Comparison{client: client, table: table, bindings: bindings}
+	if err := c.narrow(ctx, scope); err != nil {
+		return nil, err
+	}
 	for _, b := range bindings {
 		c.types = append(c.types, readAs(b.to.Type))
 	}
@@ -81,6 +88,20 @@ func Compare(ctx context.Context, client *connector.Client, target Target, resou
 	c.scratch, c.aggregation = make([][2]column.Vector, 1+len(c.values)), group.New(resources)
 	c.collector = c.aggregation.Collector()
 	return c, nil
+}
+
+func (c *Comparison) narrow(ctx context.Context, text string) (err error) {
+	if c.part, c.scope, err = narrow(ctx, c.client, c.table, text); err != nil {
+		return err
+	}
+	for _, key := range c.scope.keys {
+		source := slices.IndexFunc(c.bindings, func(b binding) bool { return b.to == key })
+		if source < 0 {
+			return configs.Invalid(fmt.Errorf("the scope %s goes by column %q, which the job does not fill", text, key.Name))
+		}
+		c.scope.sources = append(c.scope.sources, source)
+	}
+	return nil
 }
 
 // chooseMerges decides how the rows of one key combine: as the job's groups would or,
@@ -122,20 +143,29 @@ func aggregate(merge Merge, t column.Type) expr.Aggregate {
 	return a
 }
 
-// Encoder implements [sink.Sink]. It gives each value as the table would hold it.
+// Encoder implements [sink.Sink]. It gives the rows in the scope, as the table would hold them.
 func (c *Comparison) Encoder() sink.Encoder {
 	var buffers buffers
-	var scratch column.Vector
+	var selected, scratch column.Vector
+	var kept []uint32
+	guard := newGuard(c.scope)
 	stored := &column.Batch{Columns: column.NewVectors(c.types)}
 	return func(b *column.Batch) (*column.Batch, error) {
+		kept = kept[:0]
+		for row := range b.Rows {
+			if len(c.scope.keys) == 0 || guard.admits(b, row) {
+				kept = append(kept, uint32(row))
+			}
+		}
 		for i, v := range b.Columns {
-			texts, err := c.bindings[i].texts(&buffers, v, &scratch)
+			selected.Select(v, kept)
+			texts, err := c.bindings[i].texts(&buffers, &selected, &scratch)
 			if err != nil {
 				return nil, c.bindings[i].explain(c.table, err)
 			}
 			out := stored.Columns[i]
 			out.Reset(out.Type)
-			for row := range b.Rows {
+			for row := range kept {
 				if texts.IsNull(row) {
 					out.AppendNull()
 				} else if err := buffers.parse(out, texts.Bytes(row)); err != nil {
@@ -143,7 +173,7 @@ func (c *Comparison) Encoder() sink.Encoder {
 				}
 			}
 		}
-		stored.Rows = b.Rows
+		stored.Rows = len(kept)
 		return stored, nil
 	}
 }
@@ -157,13 +187,13 @@ func (c *Comparison) Commit() error { return nil }
 // Abort implements [sink.Sink].
 func (c *Comparison) Abort() { _ = c.aggregation.Close() } // its files are already unlinked
 
-// ReadTable adds the rows of a part of the table, and returns their number.
-func (c *Comparison) ReadTable(ctx context.Context, part connector.Part) (rows int64, err error) {
+// addTable adds the table's rows, and returns their number.
+func (c *Comparison) addTable(ctx context.Context) (rows int64, err error) {
 	columns := make([]connector.Column, len(c.bindings))
 	for i, b := range c.bindings {
 		columns[i] = *b.to
 	}
-	err = ReadTable(ctx, c.client, columns, part, func(_ []string, b *column.Batch) error {
+	err = ReadTable(ctx, c.client, columns, c.part, func(_ []string, b *column.Batch) error {
 		rows += int64(b.Rows)
 		return c.add(inTable, b)
 	})

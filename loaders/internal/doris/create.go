@@ -61,7 +61,7 @@ func Define(target Target) (connector.Definition, error) {
 			return d, fmt.Errorf("the key %q is a %s, which Doris takes in no key; cast it to a DECIMAL", from.Name, from.Type)
 		case to.Type.Name == "STRING":
 			to.Type = connector.Type{Name: "VARCHAR", Size: longestKey}
-		case d.PartitionBy == "" && (from.Type.Kind == column.Date || from.Type.Kind == column.DateTime):
+		case d.PartitionBy == "" && (from.Type.Kind == column.Date || from.Type.Kind == column.DateTime && target.Grouped):
 			d.PartitionBy, d.Unit, to.NotNull = to.Name, "day", true
 		}
 		to.Key = true

@@ -13,12 +13,15 @@ import (
 	"github.com/doris-etl/doris-etl/loaders/internal/group"
 )
 
-// Tally counts the keys of a comparison.
-type Tally struct {
+// Findings are the result of a comparison.
+type Findings struct {
+	TableRows int64
 	Keys      int64
 	Missing   int64 // only in the source
 	Extra     int64 // only in the table
 	Different int64
+
+	Differences []Difference
 }
 
 // Difference is one way in which a key differs, in words.
@@ -32,10 +35,13 @@ const (
 	floatTolerance  = 1e-4
 )
 
-// Finish compares the two sides, and describes up to limit differences.
-func (c *Comparison) Finish(ctx context.Context, limit int) (Tally, []Difference, error) {
+// Finish reads the table, compares the two sides, and describes up to limit differences.
+func (c *Comparison) Finish(ctx context.Context, limit int) (_ Findings, err error) {
 	j := &judge{Comparison: c, limit: limit}
-	err := c.aggregation.Seal(ctx)
+	if j.TableRows, err = c.addTable(ctx); err != nil {
+		return Findings{}, err
+	}
+	err = c.aggregation.Seal(ctx)
 	merger := c.aggregation.Merger()
 	for p := 0; p < group.Partitions && err == nil; p++ {
 		err = merger.Finish(ctx, p, func(b *column.Batch) error {
@@ -45,23 +51,22 @@ func (c *Comparison) Finish(ctx context.Context, limit int) (Tally, []Difference
 			return context.Cause(ctx)
 		})
 	}
-	return j.tally, j.differences, err
+	return j.Findings, err
 }
 
 type judge struct {
 	*Comparison
-	limit       int
-	tally       Tally
-	differences []Difference
-	texts       [2][]byte
+	Findings
+	limit int
+	texts [2][]byte
 }
 
 func (j *judge) judgeKey(keys, pairs []*column.Vector, row int) {
 	same := true
 	// Words are made only for what is listed.
 	report := func(name string, problem func() string) {
-		if same = false; len(j.differences) < j.limit {
-			j.differences = append(j.differences, Difference{j.showKey(keys, row), name, problem()})
+		if same = false; len(j.Differences) < j.limit {
+			j.Differences = append(j.Differences, Difference{j.showKey(keys, row), name, problem()})
 		}
 	}
 	source, table := pairs[inSource].Words[row], pairs[inTable].Words[row]
@@ -69,10 +74,10 @@ func (j *judge) judgeKey(keys, pairs []*column.Vector, row int) {
 	case source+table == 0: // a job without keys has its one group even then
 		return
 	case table == 0:
-		j.tally.Missing++
+		j.Missing++
 		report("", func() string { return "not in the table" })
 	case source == 0:
-		j.tally.Extra++
+		j.Extra++
 		report("", func() string { return "not in the source" })
 	default:
 		if j.counted && source != table {
@@ -84,9 +89,9 @@ func (j *judge) judgeKey(keys, pairs []*column.Vector, row int) {
 				report(j.bindings[i].to.Name, func() string { return describe(j.types[i], source, table) })
 			}
 		}
-		j.tally.Different += column.BoolWord(!same)
+		j.Different += column.BoolWord(!same)
 	}
-	j.tally.Keys++
+	j.Keys++
 }
 
 // text returns one side's value of column i, or nil for NULL.

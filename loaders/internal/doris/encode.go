@@ -53,13 +53,17 @@ func preflight(ctx context.Context, client *connector.Client, table *connector.T
 	return &encoding{table, loader, bindings, table.Model == connector.Aggregate && !addsDefault}, nil
 }
 
-// Check makes all the checks that come before a load, and changes nothing.
-func Check(ctx context.Context, client *connector.Client, target Target) error {
-	table, err := client.Describe(ctx, target.Table)
-	if err == nil {
-		_, err = preflight(ctx, client, table, target)
+// Check makes the checks of a table that come before a load, and changes nothing. For
+// an overwrite it returns the partitions in the scope.
+func Check(ctx context.Context, client *connector.Client, table *connector.Table, target Target, scope string) ([]string, error) {
+	if _, err := preflight(ctx, client, table, target); err != nil || !target.Overwrite {
+		return nil, err
 	}
-	return err
+	s, err := (&Table{client: client, name: table.Name, described: table}).resolve(ctx, scope, target)
+	if err != nil {
+		return nil, err
+	}
+	return s.names(), nil
 }
 
 // Encoder implements [sink.Sink]. Its batches have one column, whose values are

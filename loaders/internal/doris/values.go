@@ -74,7 +74,7 @@ func conversionOf(from column.Type, to connector.Type) conversion {
 // or scratch. Its error goes on from the column's name.
 func (b *binding) texts(buffers *buffers, v, scratch *column.Vector) (*column.Vector, error) {
 	if b.notNull && slices.Contains(v.Nulls, true) {
-		return nil, errors.New("is NOT NULL, but a row has NULL for it")
+		return nil, errors.New("is NOT NULL, but a row has NULL for it; drop such rows with --where, or fill them with ifnull()")
 	}
 	switch {
 	case !b.takesAll(buffers, v):
