@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -37,7 +38,11 @@ func writeZeros(t *testing.T, files, rows int) (dir string) {
 
 func TestASignalLeavesTheOldOutput(t *testing.T) {
 	input := writeZeros(t, 2000, 200_000) // seconds of work, of which the test waits for none
-	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM} {
+	signals := []syscall.Signal{syscall.SIGINT, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // under nohup the command would ignore it too
+		signals = append(signals, syscall.SIGHUP)
+	}
+	for _, sig := range signals {
 		dir := t.TempDir()
 		output := filepath.Join(dir, "out.csv")
 		var stderr strings.Builder
@@ -51,13 +56,13 @@ func TestASignalLeavesTheOldOutput(t *testing.T) {
 		for entries, _ := os.ReadDir(dir); len(entries) < 2 && len(ended) == 0; entries, _ = os.ReadDir(dir) {
 			runtime.Gosched() // until the new output is begun
 		}
-		signalErr := cmd.Process.Signal(signal)
-		if err := <-ended; signalErr != nil || err == nil || !strings.Contains(stderr.String(), signal.String()) {
-			t.Errorf("%v: the command ended with %v and said %q", signal, err, &stderr)
+		signalErr := cmd.Process.Signal(sig)
+		if err := <-ended; signalErr != nil || err == nil || !strings.Contains(stderr.String(), sig.String()) {
+			t.Errorf("%v: the command ended with %v and said %q", sig, err, &stderr)
 		}
 		entries, _ := os.ReadDir(dir)
 		if content, _ := os.ReadFile(output); len(entries) != 1 || string(content) != "old" {
-			t.Errorf("%v left %v, and %.20q in the output", signal, entries, content)
+			t.Errorf("%v left %v, and %.20q in the output", sig, entries, content)
 		}
 	}
 }
