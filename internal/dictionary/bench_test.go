@@ -3,9 +3,8 @@ package dictionary
 import (
 	"context"
 	"encoding/binary"
-	"encoding/hex"
 	"flag"
-	"math/rand/v2"
+	"math/bits"
 	"os"
 	"regexp"
 	"runtime"
@@ -25,9 +24,17 @@ var (
 
 // appendDevice appends the 25-byte key of a user.
 func appendDevice(v *column.Vector, user int) {
-	var random [8]byte
-	binary.LittleEndian.PutUint64(random[:], uint64(user)*0x9e3779b97f4a7c15)
-	v.EndBytes(hex.AppendEncode(append(v.Data, "device-id"...), random[:]))
+	const nibbles, letters = 0x0f0f0f0f0f0f0f0f, 0x6161616161616161
+	random := uint64(user) * 0x9e3779b97f4a7c15
+	data := binary.LittleEndian.AppendUint64(append(v.Data, "device-id"...), random&nibbles+letters)
+	v.EndBytes(binary.LittleEndian.AppendUint64(data, random>>4&nibbles+letters))
+}
+
+// anyUser picks one of so many users for a row, several times as fast as math/rand.
+func anyUser(row, users int) int {
+	high, low := bits.Mul64(uint64(row)*0x9e3779b97f4a7c15, uint64(row)^0xbf58476d1ce4e5b9)
+	user, _ := bits.Mul64((high^low)*0x94d049bb133111eb, uint64(users))
+	return int(user)
 }
 
 // runJob records rows, assigns ids and plays them, on all cores.
@@ -84,7 +91,7 @@ func BenchmarkLife(b *testing.B) {
 	}
 	everyUser := func(v *column.Vector, row int) {
 		if row >= keys {
-			row = rand.IntN(keys)
+			row = anyUser(row, keys)
 		}
 		appendDevice(v, row)
 	}
@@ -94,7 +101,7 @@ func BenchmarkLife(b *testing.B) {
 			if row%10 == 0 {
 				appendDevice(v, next+row/10)
 			} else {
-				appendDevice(v, rand.IntN(keys))
+				appendDevice(v, anyUser(row, keys))
 			}
 		})
 		next += (rows + 9) / 10
@@ -107,7 +114,7 @@ func BenchmarkLife(b *testing.B) {
 		}
 	}
 	var audience []uint64
-	for id := 0; id < keys; id += 1 + rand.IntN(39) {
+	for id := 0; id < keys; id += 1 + anyUser(id, 39) {
 		audience = append(audience, uint64(id))
 	}
 
@@ -125,9 +132,9 @@ func BenchmarkLife(b *testing.B) {
 
 func BenchmarkIntegerKeys(b *testing.B) {
 	for b.Loop() {
-		runJob(b, at(b, b.TempDir(), *benchMemory<<20, runtime.GOMAXPROCS(0)), *benchRows, func(v *column.Vector, _ int) {
+		runJob(b, at(b, b.TempDir(), *benchMemory<<20, runtime.GOMAXPROCS(0)), *benchRows, func(v *column.Vector, row int) {
 			v.Type = idType
-			v.AppendWord(int64(rand.IntN(*benchKeys)) * 0x1e3779b97f4a7c15)
+			v.AppendWord(int64(anyUser(row, *benchKeys)) * 0x1e3779b97f4a7c15)
 		})
 	}
 }

@@ -24,10 +24,10 @@ const (
 // They are the same if none was new.
 type Change struct{ Before, After Step }
 
-// Publish, unless it is nil, is shown a new step before that becomes part of the
-// dictionary, as the head of next, which is valid only during the call. If it
-// fails, the step is dropped, so a copy kept elsewhere can have the last word.
-// Other writers wait meanwhile.
+// Publish is shown a new step before that becomes part of the dictionary. If it
+// fails the step is dropped, so a copy kept elsewhere can have the last word. The
+// step is the head of next, which Publish neither closes nor keeps. Other writers
+// wait meanwhile. A nil Publish accepts every step.
 type Publish func(ctx context.Context, next *Snapshot) error
 
 // transaction is the work of the one writer that holds a dictionary's lock.
@@ -125,7 +125,7 @@ func (t *transaction) replace(ctx context.Context, kept int, l listing, publish 
 	if err != nil {
 		return errors.Join(err, added.file.Close())
 	}
-	(&Snapshot{segments: t.state.segments[kept:]}).Close()
+	closeSegments(t.state.segments[kept:])
 	t.state = next
 	return nil
 }

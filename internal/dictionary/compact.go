@@ -2,6 +2,7 @@ package dictionary
 
 import (
 	"context"
+	"slices"
 
 	"github.com/doris-etl/doris-etl/internal/parallel"
 )
@@ -16,8 +17,8 @@ const growth = 4
 func mergeFrom(segments []*segment) int {
 	first := len(segments)
 	var total, largest uint64
-	for i := len(segments) - 1; i >= 0; i-- {
-		keys := segments[i].last.Keys - segments[i].before.Keys
+	for i, segment := range slices.Backward(segments) {
+		keys := segment.keys()
 		if total, largest = total+keys, max(largest, keys); total/growth >= keys && total/2 >= largest {
 			first = i
 		}

@@ -29,6 +29,12 @@ type Resources struct {
 	TempDir string
 }
 
+// workersOf returns how many workers can each have so many bytes, out of a third
+// of the budget.
+func (r *Resources) workersOf(bytes int64) int {
+	return int(max(min(int64(r.Workers), r.Budget.Limit()/3/max(bytes, 1)), 1))
+}
+
 // Dictionary is the place of a dictionary, which need not exist yet. It holds
 // nothing open, and any number of goroutines and processes may use that place.
 type Dictionary struct {
@@ -43,7 +49,6 @@ func New(stateDir, name string, resources Resources) (*Dictionary, error) {
 	if err != nil {
 		return nil, err
 	}
-	resources.Workers = max(resources.Workers, 1)
 	return &Dictionary{
 		name: name, path: filepath.Join(stateDir, folderPrefix+name), resources: resources,
 		newDisk: func(root *os.Root) disk { return realDisk{root} },

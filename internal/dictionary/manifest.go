@@ -41,6 +41,8 @@ func segmentName(first, last uint64) string {
 
 func (l *listing) name() string { return segmentName(l.before.Number+1, l.last.Number) }
 
+func (l *listing) keys() uint64 { return l.last.Keys - l.before.Keys }
+
 func encodeManifest(segments []*segment) []byte {
 	data := binary.LittleEndian.AppendUint32([]byte(magic), formatVersion)
 	for _, s := range segments {

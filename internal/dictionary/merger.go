@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/doris-etl/doris-etl/internal/column"
 	"github.com/doris-etl/doris-etl/internal/parallel"
 )
 
@@ -20,21 +19,21 @@ const (
 // merger brings all keys of a partition into one table.
 type merger struct {
 	folder
-	// generations are those of the partition, whose keys are now a frame of their
-	// numbers in the table. For the last there is none, as its numbers still hold.
-	generations []generation
-	frames      framer[uint32]
+	generations []generation // all of the partition's
+	framer      framer[uint32]
 	account     account
 }
 
 // each calls a function for every partition, in order and on several goroutines,
 // with a merger that holds its keys. newVisitor makes each goroutine's function.
+// That uses the pool up.
 func (p *pool) each(ctx context.Context, newVisitor func(*merger) parallel.Worker) error {
 	var mergers []*merger
 	defer func() {
 		for _, m := range mergers {
 			m.account.set(p.resources.Budget, 0)
 		}
+		p.freeLanes()
 	}()
 	newWorker := func() parallel.Worker {
 		m := &merger{folder: folder{pool: p}}
@@ -52,7 +51,7 @@ func (p *pool) each(ctx context.Context, newVisitor func(*merger) parallel.Worke
 	if err := workers[0](ctx, 0); err != nil {
 		return err
 	}
-	for len(workers) < p.resources.Workers && int64(len(workers)+1)*mergers[0].need() <= p.resources.Budget.Limit()/3 {
+	for range p.resources.workersOf(mergers[0].need()) - 1 {
 		workers = append(workers, newWorker())
 	}
 	for i, work := range workers {
@@ -69,8 +68,8 @@ func (m *merger) need() int64 {
 func (m *merger) merge(index int) error {
 	part, budget := &m.pool.partitions[index], m.pool.resources.Budget
 	for _, l := range m.pool.lanes {
-		if len(l.pieces[index]) > 0 {
-			part.pending = append(part.pending, piece{l.number, l.pieces[index]})
+		if records := l.piece(uint8(index)); len(records) > 0 {
+			part.pending = append(part.pending, piece{l.number, records})
 		}
 	}
 	if err := m.fold(part); err != nil {
@@ -86,7 +85,8 @@ func (m *merger) merge(index int) error {
 				partitions*m.table.len()/1e6)
 		}
 	}
-	m.generations = append(part.sealed, generation{references: part.references}) //nolint:gocritic // the partition is done with
+	part.sealed = append(part.sealed, generation{references: part.references})
+	m.generations, part.sealed = part.sealed, nil
 	m.account.set(budget, m.need())
 	return nil
 }
@@ -97,16 +97,7 @@ func (m *merger) absorb(g *generation) (err error) {
 	}
 	numbers, err := m.add(m.buffer)
 	if err == nil && len(g.references) > 0 {
-		g.keys, err = m.frames.put(&m.pool.spool, numbers)
+		g.numbers, err = m.framer.put(&m.pool.spool, numbers)
 	}
 	return err
-}
-
-// numbers returns the number in the table of each key of a generation, or nil if
-// they are the same.
-func (m *merger) numbers(dst []uint32, generation int) ([]uint32, error) {
-	if generation == len(m.generations)-1 {
-		return nil, nil
-	}
-	return m.frames.get(column.Resize(dst, m.table.len()), &m.pool.spool, m.generations[generation].keys)
 }

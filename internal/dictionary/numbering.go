@@ -103,7 +103,7 @@ func (n *Numbering) settle(ctx context.Context, s *Snapshot, missing func(contex
 }
 
 func (n *Numbering) makePlayable(ctx context.Context) error {
-	workers := make([]parallel.Worker, n.dictionary.resources.Workers)
+	workers := make([]parallel.Worker, n.dictionary.resources.workersOf(weaverBytes))
 	for i := range workers {
 		var w weaver
 		workers[i] = func(ctx context.Context, recorder int) error { return w.weave(ctx, n.recorders[recorder]) }

@@ -60,6 +60,9 @@ type piece struct {
 type generation struct {
 	keys       extent
 	references []extent
+	// numbers is a frame with each key's number in a merger's table. The last
+	// generation has none, as that table starts with its keys.
+	numbers extent
 }
 
 func newPool(resources *Resources, repeated func([]byte) error) *pool {
@@ -76,16 +79,31 @@ func (p *pool) free() {
 		p.partitions[i].dropPending(p.resources.Budget)
 		p.partitions[i].dropKeys(p.resources.Budget)
 	}
+	p.freeLanes()
+	p.spool.free()
+}
+
+func (p *pool) freeLanes() {
 	for _, l := range p.lanes {
 		l.account.set(p.resources.Budget, 0)
-		l.pieces, l.folder = [partitions][]byte{}, folder{}
+		l.slab, l.folder = nil, folder{}
 	}
-	p.spool.free()
 }
 
 func (part *partition) dropPending(budget *memory.Budget) {
 	budget.Give(part.held)
 	part.pending, part.held = part.pending[:0], part.held[:0]
+}
+
+func (part *partition) appendKeys(records []byte, budget *memory.Budget) {
+	for len(records) > 0 {
+		if len(part.keys) == 0 || len(part.keys[len(part.keys)-1]) == memory.BlockSize {
+			part.keys = append(part.keys, budget.Take())
+		}
+		last := &part.keys[len(part.keys)-1]
+		n := min(len(records), memory.BlockSize-len(*last))
+		*last, records = append(*last, records[:n]...), records[n:]
+	}
 }
 
 func (part *partition) dropKeys(budget *memory.Budget) {
@@ -97,17 +115,14 @@ func (part *partition) dropKeys(budget *memory.Budget) {
 type lane struct {
 	pool    *pool
 	number  int // or unordered
-	pieces  [partitions][]byte
+	slab    *[partitions][pieceBytes]byte
+	filled  [partitions]int
 	folder  folder
 	account account
 }
 
 func (p *pool) newLane(number int) *lane {
-	l := &lane{pool: p, number: number, folder: folder{pool: p}}
-	slab := make([]byte, partitions*pieceBytes)
-	for i := range l.pieces {
-		l.pieces[i] = slab[i*pieceBytes:][:0:pieceBytes]
-	}
+	l := &lane{pool: p, number: number, slab: new([partitions][pieceBytes]byte), folder: folder{pool: p}}
 	l.account.set(p.resources.Budget, partitions*pieceBytes)
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -115,21 +130,42 @@ func (p *pool) newLane(number int) *lane {
 	return l
 }
 
+func (l *lane) piece(index uint8) []byte { return l.slab[index][:l.filled[index]] }
+
 // add puts each key that is not NULL in the partition of its hash.
 func (l *lane) add(keys *column.Vector, hashes []uint64) error {
-	for row, hash := range hashes {
-		if keys.IsNull(row) {
-			continue
-		}
-		key, piece := keys.Bytes(row), &l.pieces[partitionOf(hash)]
-		if len(*piece)+recordHeader+len(key) > pieceBytes {
-			if err := l.handOver(partitionOf(hash)); err != nil {
+	for row := l.addShort(keys, hashes, 0); row < len(hashes); row = l.addShort(keys, hashes, row+1) {
+		key, index := keys.Bytes(row), partitionOf(hashes[row])
+		if l.filled[index]+recordHeader+len(key) > pieceBytes {
+			if err := l.handOver(index); err != nil {
 				return err
 			}
 		}
-		*piece = appendRecord(*piece, key)
+		l.filled[index] = len(appendRecord(l.piece(index), key))
 	}
 	return nil
+}
+
+// addShort adds keys, from a given row, for as long as one move of a fixed size
+// will do. It makes no calls, and returns the row at which it stopped.
+func (l *lane) addShort(keys *column.Vector, hashes []uint64, row int) int {
+	const move = 40 // a UUID fits
+	slab, data, spans, nulls := l.slab, keys.Data, keys.Spans[:len(hashes)], keys.Nulls
+	for ; row < len(hashes); row++ {
+		if row < len(nulls) && nulls[row] {
+			continue
+		}
+		index, start, length := partitionOf(hashes[row]), int(spans[row].Start), int(spans[row].End-spans[row].Start)
+		at := l.filled[index]
+		if length > move || at > pieceBytes-recordHeader-move || start+move > len(data) {
+			break
+		}
+		room, key := slab[index][at:at+recordHeader+move], [move]byte(data[start:start+move])
+		binary.LittleEndian.PutUint16(room, uint16(length))
+		*(*[move]byte)(room[recordHeader:]) = key
+		l.filled[index] = at + recordHeader + length
+	}
+	return row
 }
 
 // handOver moves a piece to its partition, and folds that if the time has come.
@@ -142,8 +178,8 @@ func (l *lane) handOver(index uint8) error {
 		part.held = append(part.held, budget.Take())
 	}
 	room := part.held[len(part.held)-1][place:place]
-	part.pending = append(part.pending, piece{l.number, append(room, l.pieces[index]...)})
-	l.pieces[index] = l.pieces[index][:0]
+	part.pending = append(part.pending, piece{l.number, append(room, l.piece(index)...)})
+	l.filled[index] = 0
 
 	share, distinct := l.pool.share(), len(part.keys)*memory.BlockSize
 	if short(budget) {
@@ -158,11 +194,11 @@ func (l *lane) handOver(index uint8) error {
 	l.account.set(budget, partitions*pieceBytes+l.folder.table.size())
 	folded := l.folder.table.keys.Data
 	if len(folded) <= share/2 {
-		part.keys = appendToBlocks(part.keys, folded[l.folder.loaded:], budget)
+		part.appendKeys(folded[l.folder.loaded:], budget)
 		return nil
 	}
 	keys, err := l.pool.spool.put(folded)
-	part.sealed, part.references = append(part.sealed, generation{keys, part.references}), nil
+	part.sealed, part.references = append(part.sealed, generation{keys: keys, references: part.references}), nil
 	part.dropKeys(budget)
 	return err
 }
@@ -174,6 +210,7 @@ type folder struct {
 	loaded int // the bytes of the table's records that the partition already had
 	view   column.Vector
 	buffer []byte
+	cached [pieceBytes]byte
 }
 
 // fold leaves the keys of a partition's current generation, pending or not, in the table.
@@ -181,7 +218,8 @@ func (f *folder) fold(part *partition) error {
 	f.table.load(part.keys)
 	f.loaded, f.buffer = len(f.table.keys.Data), f.buffer[:0]
 	for _, piece := range part.pending {
-		numbers, err := f.add(piece.records)
+		// A copy brings the piece into the cache faster than walking its records does.
+		numbers, err := f.add(f.cached[:copy(f.cached[:], piece.records)])
 		if err != nil {
 			return err
 		}

@@ -10,11 +10,11 @@ import (
 	"github.com/doris-etl/doris-etl/internal/parallel"
 )
 
-// A scan divides partitions until a slice has about so many bytes on disk.
 const (
+	// A scan divides partitions until a slice has at most about so many bytes on disk.
 	sliceBytes = 1 << 20
-	// scanBytesPerWorker allows for the most entries that a slice can have.
-	scanBytesPerWorker = 24 * sliceBytes
+	// sliceReaderBytes allows for a slice of very short keys.
+	sliceReaderBytes = 16 * sliceBytes
 )
 
 // scan reads segments whole, in slices of the range of hashes.
@@ -38,8 +38,7 @@ func (s *scan) endsPartition(slice int) bool { return uint64(slice+1)<<s.shift<<
 // run calls a function for every slice, in order and on several goroutines, with
 // its entries sorted. newVisitor makes each goroutine's function.
 func (s *scan) run(ctx context.Context, newVisitor func(*entries) parallel.Worker) error {
-	budget := s.resources.Budget
-	workers := make([]parallel.Worker, max(min(int64(s.resources.Workers), budget.Limit()/4/scanBytesPerWorker), min(int64(s.resources.Workers), 2)))
+	workers := make([]parallel.Worker, s.resources.workersOf(sliceReaderBytes))
 	for i := range workers {
 		r := &sliceReader{scan: s, entries: entries{keys: new(column.Vector)}}
 		visit := newVisitor(&r.entries)
@@ -55,7 +54,7 @@ func (s *scan) run(ctx context.Context, newVisitor func(*entries) parallel.Worke
 	}
 	var listed uint64
 	for _, segment := range s.segments {
-		listed += segment.last.Keys - segment.before.Keys
+		listed += segment.keys()
 	}
 	if seen := s.seen.Load(); seen != listed {
 		return damaged("its segments hold %d keys where the manifest says %d", seen, listed)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 
 	"github.com/doris-etl/doris-etl/intcodec"
 	"github.com/doris-etl/doris-etl/internal/column"
@@ -146,7 +147,7 @@ type blockReader struct {
 
 	buffer  []byte
 	lengths [blockEntries]uint32
-	// keys and ids are the entries of the blocks read last.
+	// keys and ids are the entries of the block read last.
 	keys column.Vector
 	ids  []uint64
 }
@@ -165,7 +166,7 @@ func (r *blockReader) open(s *segment, partition int) (err error) {
 	}
 	r.segment, r.blocks = s, column.Resize(r.blocks, len(r.buffer)/pointerBytes)
 	offset, limit := index.word, uint64(partition+1)<<56-1
-	for i := len(r.blocks) - 1; i >= 0; i-- {
+	for i := range slices.Backward(r.blocks) {
 		p := readPointer(r.buffer[i*pointerBytes:])
 		if p.size > mostBlockBytes || p.word > limit || int(partitionOf(p.word)) != partition {
 			return s.damagedAt(index.word, "an index is out of order")
@@ -189,8 +190,8 @@ func (r *blockReader) want(low, high uint64) {
 	}
 }
 
-// each reads the wanted blocks, and calls use as keys and ids fill with their
-// entries. It passes the number of the block that they are from.
+// each reads the wanted blocks, and calls use with the number of each while keys
+// and ids hold its entries.
 func (r *blockReader) each(use func(block int) error) (err error) {
 	for first, end := 0, 0; first < len(r.blocks); first = max(end, first+1) {
 		var size uint64

@@ -100,8 +100,10 @@ func (d *Dictionary) openListed(root *os.Root, manifest []byte) (*Snapshot, erro
 }
 
 // Close closes the snapshot's files.
-func (s *Snapshot) Close() {
-	for _, segment := range s.segments {
+func (s *Snapshot) Close() { closeSegments(s.segments) }
+
+func closeSegments(segments []*segment) {
+	for _, segment := range segments {
 		_ = segment.file.Close() // it was only read
 	}
 }

@@ -17,13 +17,13 @@ type spool struct {
 	resources *Resources
 
 	mu       sync.Mutex
-	blocks   [][]byte
+	blocks   [][]byte // each at its full length, so that readers need no lock
 	inMemory int64
 	file     *os.File
 	onDisk   int64
 }
 
-// extent is the place of some bytes in a spool.
+// extent is the place of one or more bytes in a spool.
 type extent struct{ offset, length int64 }
 
 // short reports whether the budget's other users have left little of it.
@@ -35,8 +35,14 @@ func (s *spool) put(data []byte) (extent, error) {
 	budget := s.resources.Budget
 	e := extent{s.inMemory + s.onDisk, int64(len(data))}
 	if s.file == nil && s.inMemory+e.length <= budget.Limit()/8 && !short(budget) {
-		s.blocks = appendToBlocks(s.blocks, data, budget)
-		s.inMemory += e.length
+		for len(data) > 0 {
+			start := s.inMemory % memory.BlockSize
+			if start == 0 {
+				s.blocks = append(s.blocks, budget.Take()[:memory.BlockSize])
+			}
+			n := copy(s.blocks[len(s.blocks)-1][start:], data)
+			data, s.inMemory = data[n:], s.inMemory+int64(n)
+		}
 		return e, nil
 	}
 	if s.file == nil {
@@ -57,16 +63,17 @@ func (s *spool) put(data []byte) (extent, error) {
 func (s *spool) get(buffer []byte, e extent) ([]byte, error) {
 	s.mu.Lock()
 	blocks, inMemory, file := s.blocks, s.inMemory, s.file
-	buffer = column.Resize(buffer, int(e.length))
-	for done := int64(0); e.offset < inMemory && done < e.length; {
-		at := e.offset + done
-		done += int64(copy(buffer[done:], blocks[at/memory.BlockSize][at%memory.BlockSize:]))
-	}
 	s.mu.Unlock()
-	if e.offset >= inMemory && e.length > 0 {
+	buffer = column.Resize(buffer, int(e.length))
+	if e.offset >= inMemory {
 		if _, err := file.ReadAt(buffer, e.offset-inMemory); err != nil {
 			return nil, fmt.Errorf("reading back spilled keys: %w", err)
 		}
+		return buffer, nil
+	}
+	for rest, at := buffer, e.offset; len(rest) > 0; {
+		n := copy(rest, blocks[at/memory.BlockSize][at%memory.BlockSize:])
+		rest, at = rest[n:], at+int64(n)
 	}
 	return buffer, nil
 }
@@ -78,18 +85,6 @@ func (s *spool) free() {
 		_ = s.file.Close() // nothing in it is needed any more
 	}
 	s.blocks, s.file = nil, nil
-}
-
-func appendToBlocks(blocks [][]byte, data []byte, budget *memory.Budget) [][]byte {
-	for len(data) > 0 {
-		if len(blocks) == 0 || len(blocks[len(blocks)-1]) == memory.BlockSize {
-			blocks = append(blocks, budget.Take())
-		}
-		last := &blocks[len(blocks)-1]
-		n := min(len(data), memory.BlockSize-len(*last))
-		*last, data = append(*last, data[:n]...), data[n:]
-	}
-	return blocks
 }
 
 // framer moves lists of numbers in and out of spools, bit-packed.

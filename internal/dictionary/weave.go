@@ -8,8 +8,11 @@ import (
 	"github.com/doris-etl/doris-etl/internal/column"
 )
 
-// returnedRows is the most ids in a frame that goes back to a recorder.
-const returnedRows = 2048
+const (
+	// returnedRows is the most ids in a frame that goes back to a recorder.
+	returnedRows = 2048
+	weaverBytes  = partitions * returnedRows * idBytes
+)
 
 // returner is a goroutine's space for turning a partition's references into ids,
 // which it sorts by the recorder that the rows came from.
@@ -22,16 +25,17 @@ type returner struct {
 	numbers    []uint32
 	buffer     []byte
 	references [pieceRows]uint32
+	numbered   framer[uint32]
 	framer     framer[uint64]
 }
 
 // send takes the id, or noID, of each key in the merger's table.
 func (r *returner) send(partition int, ids []uint64) error {
-	for i, generation := range r.merger.generations {
+	for _, generation := range r.merger.generations {
 		if len(generation.references) == 0 {
 			continue
 		}
-		if err := r.renumber(i, ids); err != nil {
+		if err := r.renumber(generation, ids); err != nil {
 			return err
 		}
 		for _, folding := range generation.references {
@@ -48,22 +52,23 @@ func (r *returner) send(partition int, ids []uint64) error {
 	return nil
 }
 
-func (r *returner) renumber(generation int, ids []uint64) error {
-	numbers, err := r.merger.numbers(r.numbers, generation)
+// renumber orders the ids by the numbers that a generation's references use.
+func (r *returner) renumber(g generation, ids []uint64) (err error) {
 	r.ids = r.ids[:0]
-	if numbers == nil {
+	if g.numbers == (extent{}) {
 		for _, id := range ids {
 			r.ids = append(r.ids, id+1)
 		}
-		return err
+		return nil
 	}
-	for _, number := range numbers {
+	r.numbers, err = r.numbered.get(column.Resize(r.numbers, len(ids)), &r.numbering.pool.spool, g.numbers)
+	for _, number := range r.numbers {
 		r.ids = append(r.ids, ids[number]+1)
 	}
-	r.numbers = numbers
 	return err
 }
 
+// translate sends on the id of each row of a folding.
 func (r *returner) translate(partition int, folding extent) (err error) {
 	if r.buffer, err = r.numbering.pool.spool.get(r.buffer, folding); err != nil {
 		return err
