@@ -41,7 +41,14 @@ func (r *run) openInput(ctx context.Context, files []*source.File) (err error) {
 // Those that statistics ruled out count as read, and no target will use them.
 func (r *run) divideInput() {
 	r.dataset.Divide(slices.ContainsFunc(r.targets, func(t *target) bool { return !t.plan.Grouped() }))
-	r.read.Add(r.dataset.Pruned().Rows)
+	for file, rows := range r.dataset.Pruned().ByFile {
+		r.read.Add(rows)
+		for _, t := range r.targets {
+			if r.tasks[t].wants(file) {
+				t.ruledOut(rows)
+			}
+		}
+	}
 }
 
 // InputSummary says which files a run read.

@@ -179,12 +179,19 @@ func FuzzRead(f *testing.F) {
 		file.extraFooter = message{}.integer(11, seed%3)
 		f.Add(file.encode())
 	}
+	for _, e := range statisticsExamples() {
+		f.Add(e.file().encode())
+	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		file, err := openBytes(data)
 		if err != nil {
 			return
 		}
 		_, _ = file.Describe()
+		_, _ = file.Ranges(readableFields(file))
+		for part := range file.Parts() {
+			file.Forecast(part, readableFields(file))
+		}
 		budget := 20 // a few bytes can hold millions of rows
 		for _, field := range readableFields(file) {
 			_ = eachBatch(file, []int{field}, func(batch *column.Batch) bool {

@@ -38,10 +38,11 @@ const (
 	decimalStatistics   = 6
 	dateStatistics      = 7
 	timestampStatistics = 9
+	hasNull             = 10
 )
 
 // fieldsByNumber holds the first fields of a message. One that is absent has no number.
-type fieldsByNumber [timestampStatistics + 1]protoField
+type fieldsByNumber [hasNull + 1]protoField
 
 func parseFields(message []byte) (fields fieldsByNumber) {
 	err := eachField(message, func(f protoField) error {
@@ -68,9 +69,13 @@ func (f *File) Ranges(fields []int) ([][]column.Range, error) {
 		if stripes == nil {
 			continue
 		}
+		// Told to make no index, Java's writer counted nothing and stored zeros.
 		columns := repeated(stripes[part], len(f.footer.types))
+		if columns == nil || parseFields(columns[0])[valueCount].value != stripe.rows {
+			continue
+		}
 		for i, field := range fields {
-			if at := f.leaves[field]; columns != nil && at.list < 0 && f.fields[field].Unreadable == "" {
+			if at := f.leaves[field]; at.list < 0 && f.fields[field].Unreadable == "" {
 				ranges[part][i] = f.rangeOf(field, parseFields(columns[at.column]), stripe.rows)
 			}
 		}
@@ -116,10 +121,9 @@ func (f *File) rangeOf(field int, statistics fieldsByNumber, rows uint64) (r col
 	if count.number == 0 {
 		return r
 	}
-	// The flag that says whether there are NULLs is one that old writers leave out.
 	// In a struct, the count may hold members of rows where the struct is NULL.
 	if node.parent == 0 {
-		r.NoNulls, r.OnlyNulls = count.value == rows, count.value == 0 && rows > 0
+		r.NoNulls, r.OnlyNulls = count.value == rows, count.value == 0 && statistics[hasNull].value != 0
 	}
 	bounds := &column.Vector{Type: f.fields[field].Type}
 	if count.value > 0 {

@@ -23,8 +23,6 @@ var errShortStream = errors.New("it ends before the last value")
 // extent is a range of bytes in the file.
 type extent struct{ offset, length int64 }
 
-func (e extent) end() int64 { return e.offset + e.length }
-
 // cut removes the first n bytes from e and returns them.
 func (e *extent) cut(n int64) extent {
 	first := extent{e.offset, n}

@@ -79,6 +79,7 @@ type testFile struct {
 	codec           uint64
 	chunkBytes      int
 	hive11          bool
+	statistics      message // of the stripes
 	extraFooter     message // a repeated scalar field replaces the earlier value
 	extraPostscript message
 }
@@ -112,6 +113,10 @@ func (f testFile) encode() []byte {
 	}
 	stored := f.compress(append(footer.integer(6, uint64(rows)), f.extraFooter...))
 	script := integers(uint64(len(stored)), f.codec, uint64(f.chunkBytes))
+	if f.statistics != nil {
+		statistics := f.compress(f.statistics)
+		file, script = append(file, statistics...), script.integer(5, uint64(len(statistics)))
+	}
 	if script = append(script, f.extraPostscript...); !f.hive11 {
 		script = script.bytes(4, []byte{0, 12}).bytes(8000, []byte("ORC"))
 	}

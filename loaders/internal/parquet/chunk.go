@@ -76,7 +76,7 @@ func (r *chunkReader) advance() error {
 		case h.Type != format.IndexPage:
 			err = fmt.Errorf("bad page header: type %d (%s) without its details", h.Type, h.Type)
 		}
-		if err != nil {
+		if r.pages.giveBack(); err != nil {
 			return err
 		}
 	}
@@ -122,19 +122,19 @@ func (r *chunkReader) openV1(h *format.DataPageHeader) error {
 }
 
 func (r *chunkReader) openV2(h *format.DataPageHeaderV2) error {
-	stored := r.pages.stored
+	stored := len(r.pages.stored)
 	repetitions, definitions := int(h.RepetitionLevelsByteLength), int(h.DefinitionLevelsByteLength)
-	if repetitions < 0 || definitions < 0 || definitions > len(stored)-repetitions {
-		return fmt.Errorf("levels of %d and %d bytes do not fit a page of %d", repetitions, definitions, len(stored))
+	if repetitions < 0 || definitions < 0 || definitions > stored-repetitions {
+		return fmt.Errorf("levels of %d and %d bytes do not fit a page of %d", repetitions, definitions, stored)
 	}
 	body, err := r.pages.body(repetitions + definitions)
 	if err != nil {
 		return err
 	}
 	return errors.Join(
-		r.repetitions.start(stored[:repetitions]),
-		r.definitions.start(stored[repetitions:][:definitions]),
-		r.openValues(body, h.Encoding, h.NumValues))
+		r.repetitions.start(body[:repetitions]),
+		r.definitions.start(body[repetitions:][:definitions]),
+		r.openValues(body[repetitions+definitions:], h.Encoding, h.NumValues))
 }
 
 func (r *chunkReader) openValues(src []byte, encoding format.Encoding, entries int32) error {

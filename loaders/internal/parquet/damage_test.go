@@ -108,6 +108,12 @@ func FuzzRead(f *testing.F) {
 			t.Fatalf("%d of %d fields described: %v", len(d.Fields), len(file.Fields()), err)
 		}
 		for field := range file.Fields() {
+			if ranges, err := file.Ranges([]int{field}); err != nil || len(ranges) != len(file.Parts()) {
+				t.Fatalf("%d of %d row groups have ranges: %v", len(ranges), len(file.Parts()), err)
+			}
+			for part := range file.Parts() {
+				file.Forecast(part, []int{field})
+			}
 			batches := 0 // a few valid bytes can hold billions of rows
 			_ = eachBatch(t, file, []int{field}, func(b *column.Batch) bool {
 				if v := b.Columns[0]; v.Elements == nil || v.Elements.Len() < 1<<16 {

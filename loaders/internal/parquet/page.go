@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"sync"
 
 	"github.com/parquet-go/parquet-go/format"
 
@@ -53,6 +54,30 @@ type pageReader struct {
 	header   pageHeader
 	stored   []byte // its body, as in the file
 	expanded []byte
+
+	// A large compressed page, and a dictionary page's expansion, are needed only for
+	// a moment. In borrowed buffers they take no room in each of a thousand columns.
+	borrowed []*[]byte
+}
+
+var spareBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
+func (p *pageReader) borrow(size int) []byte {
+	buffer := spareBuffers.Get().(*[]byte)
+	*buffer = column.Resize(*buffer, size)
+	p.borrowed = append(p.borrowed, buffer)
+	return *buffer
+}
+
+// giveBack is called once a page has been opened.
+func (p *pageReader) giveBack() {
+	for _, buffer := range p.borrowed {
+		if cap(*buffer) <= maxPooledBytes {
+			spareBuffers.Put(buffer)
+		}
+	}
+	clear(p.borrowed)
+	p.borrowed, p.stored = p.borrowed[:0], nil
 }
 
 func (p *pageReader) reset(f *File, meta *chunkMeta) error {
@@ -85,16 +110,32 @@ func (p *pageReader) next() error {
 			return overLimit("bytes in a page", int64(size), maxPageBytes)
 		}
 	}
-	if err := p.need(int(h.StoredSize)); err != nil {
+	if err := p.readStored(int(h.StoredSize)); err != nil {
 		return err
 	}
-	p.stored, p.unread = p.unread[:h.StoredSize], p.unread[h.StoredSize:]
 	if h.Checksum.Valid {
 		if sum := crc32.ChecksumIEEE(p.stored); sum != uint32(h.Checksum.V) {
 			return fmt.Errorf("the page is damaged: its checksum is %08x, not the recorded %08x", sum, uint32(h.Checksum.V))
 		}
 	}
 	return nil
+}
+
+func (p *pageReader) readStored(size int) error {
+	borrows := size > minRead && size > len(p.unread) && (p.isCompressed() || p.header.Type == format.DictionaryPage)
+	own := p.window
+	if borrows && int64(size-len(p.unread)) <= p.limit-p.offset {
+		p.window = p.borrow(size + minRead)
+	}
+	err := p.need(size)
+	if err == nil {
+		p.stored, p.unread = p.unread[:size], p.unread[size:]
+	}
+	if borrows {
+		own = append(own[:0], p.unread...)
+		p.window, p.unread = own, own
+	}
+	return err
 }
 
 // readHeader widens the window until the header, whose length is not stored, fits.
@@ -140,16 +181,26 @@ func (p *pageReader) need(n int) error {
 	return colfile.ReadAt(p.source, p.window[kept:], p.offset-size)
 }
 
-// body decompresses the page, less its first skip bytes, which are not compressed.
-func (p *pageReader) body(skip int) ([]byte, error) {
-	src, size := p.stored[skip:], int(p.header.Size)-skip
-	if v2 := &p.header.DataV2.V; p.codec == decompress.None ||
-		p.header.Type == format.DataPageV2 && v2.IsCompressed.Valid && !v2.IsCompressed.V {
-		return src, nil
+func (p *pageReader) isCompressed() bool {
+	v2 := &p.header.DataV2.V
+	return p.codec != decompress.None && (p.header.Type != format.DataPageV2 || !v2.IsCompressed.Valid || v2.IsCompressed.V)
+}
+
+// body decompresses the page, whose first plain bytes are not compressed.
+func (p *pageReader) body(plain int) (body []byte, err error) {
+	if !p.isCompressed() {
+		return p.stored, nil
 	}
+	src, size := p.stored[plain:], int(p.header.Size)-plain
 	if size < 0 || int64(size) > p.codec.MaxOutput(len(src)) {
 		return nil, fmt.Errorf("%d bytes of %s data cannot hold the %d declared", len(src), p.codec, size)
 	}
-	p.expanded = column.Resize(p.expanded, size)
-	return p.expanded, p.codec.Exact(p.expanded, src)
+	if p.header.Type == format.DictionaryPage {
+		body = p.borrow(size)
+	} else {
+		p.expanded = column.Resize(p.expanded, plain+size)
+		body = p.expanded
+	}
+	copy(body, p.stored[:plain])
+	return body, p.codec.Exact(body[plain:], src)
 }

@@ -47,7 +47,8 @@ func (d *Dataset) Column(path []string) (int, column.Field, error) {
 		return 0, common, err
 	}
 	for at := range d.columns {
-		if slices.EqualFunc(d.schemas, origins, func(s *schema, from origin) bool { return s.columns[at] == from }) {
+		same := slices.EqualFunc(d.schemas, origins, func(s *schema, from origin) bool { return s.columns[at] == from })
+		if same && slices.Equal(d.columns[at].Path, common.Path) {
 			return at, common, nil
 		}
 	}
@@ -74,11 +75,7 @@ func (d *Dataset) resolve(path []string) (origins []origin, common column.Field,
 			continue
 		}
 		origins = append(origins, s.origins[index])
-		field := s.fields[index]
-		if field.Type.Kind == column.Instant {
-			field.Type.Kind = column.DateTime
-		}
-		if having == nil || common.Type.Kind == column.Null && !common.List {
+		if field := asRead(s.fields[index]); having == nil || common.Type.Kind == column.Null && !common.List {
 			common, having = field, s
 		} else if !widen(&common, field) {
 			return nil, common, fmt.Errorf("column %q is %s in %s, but %s in %s",
@@ -86,7 +83,9 @@ func (d *Dataset) resolve(path []string) (origins []origin, common column.Field,
 		}
 	}
 	if having == nil {
-		return nil, common, d.noSuchColumn(path)
+		if having, common = d.amongPruned(path); having == nil {
+			return nil, common, d.noSuchColumn(path)
+		}
 	}
 	for _, s := range lacking {
 		if remedy := d.whyNotNull(s, path); remedy != "" {
@@ -94,6 +93,36 @@ func (d *Dataset) resolve(path []string) (origins []origin, common column.Field,
 		}
 	}
 	return origins, common, nil
+}
+
+func asRead(f column.Field) column.Field {
+	if f.Type.Kind == column.Instant {
+		f.Type.Kind = column.DateTime
+	}
+	return f
+}
+
+// amongPruned looks for a column in one pruned file. A job on old folders then has
+// the column that was added later, just as it would if it read the new ones too.
+func (d *Dataset) amongPruned(path []string) (*schema, column.Field) {
+	if !d.options.MissingAsNull {
+		return nil, column.Field{}
+	}
+	file, _ := d.listing.prunedSample(d.ctx) // without it, the column is just missing
+	if file == nil {
+		return nil, column.Field{}
+	}
+	opened, err := file.OpenColumns(d.ctx)
+	if err != nil {
+		return nil, column.Field{}
+	}
+	defer opened.Close()
+	s := new(schemaSet).intern(newSchema(opened.Fields(), file.labels, d.options.ColumnNames))
+	if index, err := s.find(path); err == nil && index >= 0 {
+		s.example = file.Path
+		return s, asRead(s.fields[index])
+	}
+	return nil, column.Field{}
 }
 
 // whyNotNull ends the error for a column that a schema lacks, or returns nothing

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -18,6 +19,7 @@ const keptOpen = 32
 
 // Dataset is some files read as one table.
 type Dataset struct {
+	listing *Listing
 	options Options
 	ctx     context.Context // of the reads from an object store
 	cancel  context.CancelCauseFunc
@@ -52,16 +54,17 @@ type member struct {
 type Pruned struct {
 	Groups int
 	Rows   int64
+	ByFile map[*File]int64 // rows
 }
 
 // Survey reads the footers of some of the listed files, so that a bad one is found
 // before any work is done. Given none, the dataset has columns but no rows.
 func (l *Listing) Survey(ctx context.Context, files []*File) (*Dataset, error) {
-	d := &Dataset{options: l.options}
+	d := &Dataset{listing: l, options: l.options, pruned: Pruned{ByFile: map[*File]int64{}}}
 	d.ctx, d.cancel = context.WithCancelCause(ctx)
 	rowless := len(files) == 0
 	if rowless {
-		files = []*File{l.sample}
+		files = []*File{cmp.Or(l.lastFile(), l.sample)}
 	}
 	workers := d.options.Workers
 	for _, file := range files {
@@ -134,6 +137,7 @@ func (d *Dataset) admit(m *member, sieve *groupSieve) {
 		default:
 			d.pruned.Groups++
 			d.pruned.Rows += rows
+			d.pruned.ByFile[m.File] += rows
 		}
 		firstRow += rows
 	}

@@ -61,9 +61,10 @@ type Listing struct {
 	// own, a file's parent, or the one where a pattern starts. Each is there once.
 	Roots []string
 
-	options Options
-	pruned  map[string]bool // by resolved path
-	sample  *File           // stands for the columns if no file is read
+	options    Options
+	pruned     map[string]bool // by resolved path
+	passedOver []*folder       // those that were pruned
+	sample     *File           // a file that was
 }
 
 // PrunedCount returns the number of folders, and of files, that were left out
@@ -140,14 +141,12 @@ func Find(ctx context.Context, options Options) (*Listing, error) {
 	}
 	slices.Sort(w.Roots)
 	if w.Roots = slices.Compact(w.Roots); len(w.Files) == 0 {
-		if err := w.findSample(ctx); err != nil || w.sample == nil {
+		if sample, err := w.prunedSample(ctx); sample == nil {
 			return nil, cmp.Or(err, storage.Describe(options.Paths[0], ErrNoInput))
 		}
 	}
 	slices.SortFunc(w.Files, func(a, b *File) int { return strings.Compare(a.Resolved, b.Resolved) })
-	if w.Skipped = len(w.skipped); len(w.Files) > 0 {
-		w.sample = w.Files[len(w.Files)-1]
-	}
+	w.Skipped = len(w.skipped)
 	return w.Listing, nil
 }
 

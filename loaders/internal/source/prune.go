@@ -12,13 +12,20 @@ import (
 var errUnknownYet = errors.New("the column is not known yet")
 
 // sieve asks all filters about the same columns.
-type sieve []func([]column.Range) bool
+type sieve []*expr.Pruner
 
-// newSieve returns one that passes all, as long as filters cannot judge ranges.
-func newSieve(Options, expr.Schema) sieve { return nil }
+func newSieve(options Options, schema expr.Schema) (s sieve) {
+	if slices.Contains(options.Filters, nil) {
+		return nil
+	}
+	for _, filter := range options.Filters {
+		s = append(s, filter.Pruner(schema, options.Zone))
+	}
+	return s
+}
 
 func (s sieve) mayPass(ranges []column.Range) bool {
-	return s == nil || slices.ContainsFunc(s, func(mayPass func([]column.Range) bool) bool { return mayPass(ranges) })
+	return s == nil || slices.ContainsFunc(s, func(p *expr.Pruner) bool { return p.MayPass(ranges) })
 }
 
 // folderSieve prunes by the columns of folders, before any other is known.

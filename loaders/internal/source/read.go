@@ -17,6 +17,9 @@ type Reader struct {
 	slices   sliceReader
 	adapters []adapter
 	batch    column.Batch
+
+	path string // of the batch's file
+	row  int64  // where the batch starts in it
 }
 
 // Reader returns a reader of the columns asked for so far.
@@ -31,8 +34,7 @@ func (d *Dataset) Reader() *Reader {
 }
 
 // Read passes each batch of a part to use. Parts must be started in order, each
-// once and none left out. If use finds fault with a row, the error says which row
-// of which file that is.
+// once and none left out. An error from use goes through [Reader.Place].
 func (r *Reader) Read(ctx context.Context, index int, use func(*column.Batch) error) error {
 	d, p := r.dataset, r.dataset.parts[index]
 	if d.ahead != nil {
@@ -45,24 +47,32 @@ func (r *Reader) Read(ctx context.Context, index int, use func(*column.Batch) er
 	if p.plan != nil {
 		p.plan.Begin()
 	}
-	row, read := p.firstRow, readWhole
+	read := readWhole
+	r.path, r.row = p.member.Path, p.firstRow
 	if p.shared != nil {
-		row, read = row+int64(p.slice)*p.shared.sliceRows, r.slices.read
+		r.row, read = r.row+int64(p.slice)*p.shared.sliceRows, r.slices.read
 	}
 	err := read(ctx, p, func(stored *column.Batch) error {
 		err := r.assemble(p.member, stored)
 		if err == nil {
 			err = use(&r.batch)
 		}
-		if fault, ok := errors.AsType[*expr.RowError](err); ok {
-			return fmt.Errorf("%s, row %d: %w", p.member.Path, row+int64(fault.Row)+1, fault.Err)
-		}
-		row += int64(stored.Rows)
+		err = r.Place(err)
+		r.row += int64(stored.Rows)
 		return err
 	})
 	if p.shared == nil || p.shared.finished.Add(1) == int64(p.shared.slices) {
 		p.free()
 		d.release(p.member)
+	}
+	return err
+}
+
+// Place makes an error about a row of the batch in use say which row of which
+// file that is. It returns any other as it is.
+func (r *Reader) Place(err error) error {
+	if fault, ok := errors.AsType[*expr.RowError](err); ok {
+		return fmt.Errorf("%s, row %d: %w", r.path, r.row+int64(fault.Row)+1, fault.Err)
 	}
 	return err
 }

@@ -21,30 +21,45 @@ const lanesPerWorker = 4
 // Its columns are split into lanes, each with one scanner. The worker that has a
 // slice takes its turn at each lane, copies the slice's rows and passes the lane
 // on. So one worker decodes a lane while others decode other lanes, or use rows.
+// One that must wait decodes the next batch of any lane that is free.
 type sharedScan struct {
-	lanes     []lane
+	lanes     []*lane
 	sliceRows int64
 	slices    int
 	finished  atomic.Int64 // slices
 
-	mu     sync.Mutex
-	passed chan struct{} // closed when a lane is passed on
+	mu    sync.Mutex
+	freed chan struct{} // closed when a worker leaves a lane
 }
 
 type lane struct {
 	fields []int
-	turn   int // the slice; guarded by the scan's mu
+	turn   int  // the slice; guarded by the scan's mu
+	busy   bool // likewise; the rest belongs to the worker that set it
 
-	// The rest belongs to the worker whose turn it is.
 	scanner column.Scanner
+	err     error // io.EOF at the end
 	cursor
 }
 
+// decode gets the next batch, if the last is used up.
+func (l *lane) decode(g *group) {
+	if l.scanner == nil && l.err == nil {
+		l.scanner, l.err = g.file.Scan(g.index, l.fields)
+	}
+	if l.left == 0 && l.err == nil {
+		var b *column.Batch
+		if b, l.err = l.scanner.Next(); l.err == nil {
+			l.reset(b)
+		}
+	}
+}
+
 func newSharedScan(g *group, sliceRows int64, workers int) *sharedScan {
-	s := &sharedScan{sliceRows: sliceRows, slices: int((g.rows-1)/sliceRows + 1), passed: make(chan struct{})}
+	s := &sharedScan{sliceRows: sliceRows, slices: int((g.rows-1)/sliceRows + 1), freed: make(chan struct{})}
 	fields := g.member.schema.scanned
 	for some := range slices.Chunk(fields, (len(fields)-1)/(lanesPerWorker*workers)+1) {
-		s.lanes = append(s.lanes, lane{fields: some})
+		s.lanes = append(s.lanes, &lane{fields: some})
 	}
 	return s
 }
@@ -59,28 +74,49 @@ func (s *sharedScan) close() {
 	s.lanes = nil
 }
 
-func (s *sharedScan) await(ctx context.Context, l *lane, slice int) error {
+// enter waits for a slice's turn at a lane.
+func (s *sharedScan) enter(ctx context.Context, p part, wanted *lane) error {
 	for {
-		s.mu.Lock()
-		turn, passed := l.turn, s.passed
-		s.mu.Unlock()
-		if turn == slice {
+		switch l, mine, freed := s.claim(wanted, p.slice); {
+		case mine:
 			return nil
-		}
-		select {
-		case <-passed:
-		case <-ctx.Done():
-			return context.Cause(ctx)
+		case l != nil:
+			l.decode(p.group)
+			s.leave(l, 0)
+		default:
+			select {
+			case <-freed:
+			case <-ctx.Done():
+				return context.Cause(ctx)
+			}
 		}
 	}
 }
 
-func (s *sharedScan) pass(l *lane) {
+// claim takes the wanted lane if the turn is mine, or else the last with nothing
+// decoded, which the worker ahead will need last.
+func (s *sharedScan) claim(wanted *lane, slice int) (_ *lane, mine bool, freed <-chan struct{}) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	l.turn++
-	close(s.passed)
-	s.passed = make(chan struct{})
+	if wanted.turn == slice && !wanted.busy {
+		wanted.busy = true
+		return wanted, true, nil
+	}
+	for _, l := range slices.Backward(s.lanes) {
+		if !l.busy && l.left == 0 && l.err == nil {
+			l.busy = true
+			return l, false, nil
+		}
+	}
+	return nil, false, s.freed
+}
+
+func (s *sharedScan) leave(l *lane, turns int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	l.busy, l.turn = false, l.turn+turns
+	close(s.freed)
+	s.freed = make(chan struct{})
 }
 
 // cursor hands out the rows of a batch in steps.
@@ -135,7 +171,7 @@ func (r *sliceReader) read(ctx context.Context, p part, use func(*column.Batch) 
 	for ; rows > 0; rows -= int64(r.batch.Rows) {
 		r.batch = column.Batch{Rows: column.BatchRows, Columns: r.batch.Columns[:0]}
 		for i := range holds {
-			if err := holds[i].refill(ctx, p, &s.lanes[i]); err != nil {
+			if err := holds[i].refill(ctx, p, s.lanes[i]); err != nil {
 				return err
 			}
 			r.batch.Rows = min(r.batch.Rows, holds[i].left)
@@ -156,36 +192,25 @@ func (h *hold) refill(ctx context.Context, p part, l *lane) error {
 		return nil
 	}
 	if len(h.pending) == 0 {
-		if err := p.shared.await(ctx, l, p.slice); err != nil {
+		if err := p.shared.enter(ctx, p, l); err != nil {
 			return err
 		}
 		if err := h.copyFrom(p, l); err != nil {
 			return storage.Describe(p.member.Path, err)
 		}
+		p.shared.leave(l, int(column.BoolWord(h.wanted == 0)))
 	}
 	h.reset(h.pending[0])
 	h.pending = h.pending[1:]
 	return nil
 }
 
-// copyFrom copies the rest of the slice and passes the lane on, unless the values
-// are so large that some must be used first.
-func (h *hold) copyFrom(p part, l *lane) (err error) {
-	if l.scanner == nil {
-		if l.scanner, err = p.file.Scan(p.index, l.fields); err != nil {
-			return err
-		}
-	}
-	for used, bytes := 0, 0; h.wanted > 0; used++ {
-		if bytes > column.BatchBytes {
-			return nil
-		}
-		if l.left == 0 {
-			b, err := l.scanner.Next()
-			if err != nil {
-				return err
-			}
-			l.reset(b)
+// copyFrom copies the rest of the slice, unless the values are so large that some
+// must be used first.
+func (h *hold) copyFrom(p part, l *lane) error {
+	for used, bytes := 0, 0; h.wanted > 0 && bytes <= column.BatchBytes; used++ {
+		if l.decode(p.group); l.err != nil {
+			return l.err
 		}
 		if used == len(h.copies) {
 			h.copies = append(h.copies, new(column.Batch))
@@ -195,12 +220,11 @@ func (h *hold) copyFrom(p part, l *lane) (err error) {
 		bytes += copyBatch(h.copies[used], rows, h.taken)
 		h.pending, h.wanted = h.copies[:used+1], h.wanted-int64(rows)
 	}
-	if p.slice == p.shared.slices-1 {
-		if _, err := l.scanner.Next(); !errors.Is(err, io.EOF) { // it checks that nothing is left over
-			return err
+	if h.wanted == 0 && p.slice == p.shared.slices-1 {
+		if l.decode(p.group); !errors.Is(l.err, io.EOF) { // the scanner checks that nothing is left over
+			return l.err
 		}
 	}
-	p.shared.pass(l)
 	return nil
 }
 

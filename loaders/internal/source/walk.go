@@ -18,7 +18,7 @@ type walker struct {
 	sieve   *folderSieve
 	tables  tableGuard
 
-	next, passedOver []*folder
+	next []*folder
 
 	entered map[visit]bool
 	files   map[string]*File // by resolved path
@@ -186,19 +186,24 @@ func (w *walker) add(a *argument, file *File) error {
 	return nil
 }
 
-// findSample looks for one file among those that were pruned, since the job still
-// needs their columns. The last by name is likely to be the newest.
-func (w *walker) findSample(ctx context.Context) error {
-	all := newWalker(Options{Store: w.options.Store, Workers: 1, Raw: true})
-	for all.next = w.passedOver; w.sample == nil && len(all.next) > 0; {
+// prunedSample returns one of the files that were pruned, to tell their columns, or
+// nil. The last by name is likely to be the newest.
+func (l *Listing) prunedSample(ctx context.Context) (*File, error) {
+	all := newWalker(Options{Store: l.Store(), Workers: 1, Raw: true})
+	for all.next = slices.Clone(l.passedOver); l.sample == nil && len(all.next) > 0; {
 		last := all.next[len(all.next)-1]
 		all.next = all.next[:len(all.next)-1]
 		if err := all.list(ctx, []*folder{last}); err != nil {
-			return err
+			return nil, err
 		}
-		if len(all.Files) > 0 {
-			w.sample = all.Files[0]
-		}
+		l.sample = all.lastFile()
 	}
-	return nil
+	return l.sample, nil
+}
+
+func (l *Listing) lastFile() *File {
+	if len(l.Files) == 0 {
+		return nil
+	}
+	return l.Files[len(l.Files)-1]
 }
