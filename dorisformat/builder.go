@@ -192,21 +192,31 @@ func (b *BitmapBuilder) AppendTo(dst []byte) []byte {
 	if value, ok := appendSmall(dst, b.narrow.ids); ok {
 		return value
 	}
-	b.begin(slab.Grow(dst, sizeBound(b.wide.ids)))
+	b.begin(slab.Grow(dst, sizeBound(b.wide.ids)+sizeBound(b.narrow.ids)+simd.BucketRoom))
 	b.window.writeTo(&b.writer)
 	b.writePiles()
 	return b.finish()
 }
 
-// sizeBound returns the most bytes that distinct ascending ids can take, so that
-// a large value is not moved as it grows.
-func sizeBound(ids []uint64) int {
+// SizeHint returns about how many bytes AppendTo would append at most.
+func (b *BitmapBuilder) SizeHint() int {
+	b.settle()
+	size := sizeBound(b.narrow.ids) + sizeBound(b.wide.ids)
+	if len(b.packed) > 0 {
+		return len(b.packed[0])
+	}
+	b.eachUnpiled(func(c container) { size += 9 + min(2*c.count, bitsetBytes) })
+	return size
+}
+
+// sizeBound returns the most bytes that distinct ascending ids take in containers.
+func sizeBound[T id](ids []T) int {
 	if len(ids) == 0 {
 		return 0
 	}
-	n, first, last := uint64(len(ids)), ids[0], ids[len(ids)-1]
+	n, first, last := uint64(len(ids)), uint64(ids[0]), uint64(ids[len(ids)-1])
 	buckets, containers := min(n, last>>32-first>>32+1), min(n, last>>16-first>>16+1)
-	return int(12*buckets+9*containers+2*n) + simd.BucketRoom
+	return int(12*buckets + 9*containers + 2*n)
 }
 
 // Count returns the number of members.

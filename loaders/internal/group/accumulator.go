@@ -31,7 +31,7 @@ type accumulator interface {
 	reset()
 }
 
-func newAccumulator(aggregate expr.Aggregate, arena *memory.Arena) accumulator {
+func newAccumulator(aggregate expr.Aggregate, shop *workshop, arena *memory.Arena) accumulator {
 	switch arg := aggregate.Arg; aggregate.Func {
 	case expr.Count:
 		return new(counts)
@@ -46,11 +46,11 @@ func newAccumulator(aggregate expr.Aggregate, arena *memory.Arena) accumulator {
 		}
 		return newWordExtremes(arg, aggregate.Func == expr.Max)
 	case expr.BitmapUnion:
-		return newUnions(new(bitmapSketch), arena)
+		return newUnions(shop, &shop.bitmap, bitmapPolicy, arena)
 	case expr.BitmapIntersect:
 		return newIntersections()
 	case expr.HLLUnion:
-		return newUnions(new(hllSketch), arena)
+		return newUnions(shop, &shop.hll, hllPolicy, arena)
 	}
 	panic("unknown aggregate")
 }

@@ -19,6 +19,7 @@ const (
 type Collector struct {
 	config  *Config
 	depth   int // which byte of the hash partitions its groups
+	shop    *workshop
 	table   *table
 	logs    *logs
 	stage   *stage
@@ -31,9 +32,9 @@ type Collector struct {
 	views  views
 }
 
-func newCollector(config *Config, depth int) *Collector {
+func newCollector(config *Config, shop *workshop, depth int) *Collector {
 	logs := &logs{budget: config.Budget, tempDir: config.TempDir}
-	return &Collector{config: config, depth: depth, table: newTable(config), logs: logs, stage: newStage(config, logs, depth)}
+	return &Collector{config: config, depth: depth, shop: shop, table: newTable(config, shop), logs: logs, stage: newStage(config, logs, depth)}
 }
 
 // Add takes a batch whose columns are the keys and then each aggregate's
@@ -70,6 +71,11 @@ func (c *Collector) keepToBudget() error {
 	budget, heap := c.config.Budget, c.table.heapSize()
 	budget.Charge(heap - c.charged)
 	c.charged = heap
+	if c.shop.err != nil {
+		return c.shop.err
+	} else if c.shop.outgrown {
+		return c.spillTable()
+	}
 	ceiling, share := budget.Limit()/2, budget.Limit()/4/int64(c.config.Tables)
 	if c.depth > 0 {
 		if c.table.len() <= 1 || c.depth == maxDepth {
@@ -105,7 +111,7 @@ func (c *Collector) spillTable() error {
 		}
 	}
 	c.table.arena.Free()
-	c.table = newTable(c.config)
+	c.table, c.shop.outgrown = newTable(c.config, c.shop), false
 	c.config.Budget.Charge(-c.charged)
 	c.charged = 0
 	return nil

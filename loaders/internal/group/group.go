@@ -46,6 +46,7 @@ type Aggregation struct {
 	spilled    int64 // by collectors that are closed
 	collectors []*Collector
 	mergers    []*Merger
+	turns      turns
 }
 
 // New starts an aggregation, which the caller must close.
@@ -53,7 +54,7 @@ func New(config Config) *Aggregation { return &Aggregation{config: config} }
 
 // Collector returns a collector for the use of one goroutine.
 func (a *Aggregation) Collector() *Collector {
-	c := newCollector(&a.config, 0)
+	c := newCollector(&a.config, newWorkshop(&a.config), 0)
 	if len(a.config.Keys) == 0 {
 		c.table.groupsOf(nil, 1) // without keys there is one group, even of no rows
 	}
@@ -65,13 +66,15 @@ func (a *Aggregation) Collector() *Collector {
 func (a *Aggregation) Seal(ctx context.Context) error {
 	return parallel.Each(ctx, len(a.collectors), len(a.collectors), func(i int) error {
 		a.collectors[i].seal()
+		*a.collectors[i].shop = workshop{} // mergers have their own
 		return nil
 	})
 }
 
 // Merger returns a merger for the use of one goroutine, after [Aggregation.Seal].
 func (a *Aggregation) Merger() *Merger {
-	m := newMerger(&a.config, a.collectors, 1)
+	m := newMerger(&a.config, newWorkshop(&a.config), a.collectors, 1)
+	m.turns = &a.turns
 	a.mergers = append(a.mergers, m)
 	return m
 }

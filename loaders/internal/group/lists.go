@@ -117,14 +117,12 @@ func (l *lists[T]) clear(group uint32) {
 	l.tails[group] = l.tails[group][:0]
 }
 
-// touch reads the start of some lists' tails.
-func (l *lists[T]) touch(groups []uint32) (sum byte) {
-	for i := 0; i < len(groups) && len(l.tails) > 0; i++ {
-		if group := groups[i]; int(group) < len(l.tails) {
-			sum += byte(l.tails[group][:1][0])
-		}
+// touch reads the start of a list's tail.
+func (l *lists[T]) touch(group uint32) byte {
+	if int(group) >= len(l.tails) {
+		return 0
 	}
-	return sum
+	return byte(l.tails[group][:1][0])
 }
 
 // of yields a list's values in order, a chunk at a time.

@@ -13,6 +13,7 @@ import (
 type Merger struct {
 	config  *Config
 	sources []*Collector
+	turns   *turns
 	into    *Collector
 	deeper  *Merger // finishes the partitions of into, when that had to split
 
@@ -23,8 +24,8 @@ type Merger struct {
 	results *results
 }
 
-func newMerger(config *Config, sources []*Collector, depth int) *Merger {
-	m := &Merger{config: config, sources: sources, into: newCollector(config, depth)}
+func newMerger(config *Config, shop *workshop, sources []*Collector, depth int) *Merger {
+	m := &Merger{config: config, sources: sources, into: newCollector(config, shop, depth)}
 	m.frames[rowFrame].Columns = rowVectors(config)
 	states := slices.Repeat([]column.Type{{Kind: column.Binary}}, len(config.Aggregates))
 	m.frames[stateFrame].Columns = column.NewVectors(slices.Concat(config.Keys, states))
@@ -35,6 +36,18 @@ func newMerger(config *Config, sources []*Collector, depth int) *Merger {
 // Finish passes the groups of partition p to emit, in batches whose columns are
 // the keys and then the aggregates. A partition can be finished only once.
 func (m *Merger) Finish(ctx context.Context, p int, emit func(*column.Batch) error) error {
+	shop := m.into.shop
+	defer m.turns.begin(p)()
+	shop.enlarge = func() error { return m.turns.await(ctx, p) }
+	err := m.finish(ctx, p, emit)
+	for each := m; each != nil && shop.large; each = each.deeper {
+		each.results.shrink()
+	}
+	shop.shrink()
+	return err
+}
+
+func (m *Merger) finish(ctx context.Context, p int, emit func(*column.Batch) error) error {
 	for _, source := range m.sources {
 		if err := m.gather(ctx, source, p); err != nil {
 			return err
@@ -100,11 +113,11 @@ func (m *Merger) finishTable(_ context.Context, emit func(*column.Batch) error) 
 
 func (m *Merger) finishDeeper(ctx context.Context, emit func(*column.Batch) error) error {
 	if m.deeper == nil {
-		m.deeper = newMerger(m.config, []*Collector{m.into}, m.into.depth+1)
+		m.deeper = newMerger(m.config, m.into.shop, []*Collector{m.into}, m.into.depth+1)
 	}
 	m.into.seal()
 	for p := range Partitions {
-		if err := m.deeper.Finish(ctx, p, emit); err != nil {
+		if err := m.deeper.finish(ctx, p, emit); err != nil {
 			return err
 		}
 	}

@@ -24,6 +24,13 @@ func newResults(aggregates int, typeOf func(int) column.Type) *results {
 	return r
 }
 
+// shrink lets go of memory that a large value took.
+func (r *results) shrink() {
+	for _, v := range r.values {
+		*v = column.Vector{Type: v.Type}
+	}
+}
+
 // produce has write append each aggregate's value for the groups, in their
 // order, and passes the batches of keys and values to emit.
 func (r *results) produce(t *table, groups []uint32,
@@ -45,7 +52,7 @@ func (r *results) produce(t *table, groups []uint32,
 					return err
 				}
 				if size := len(v.Data) - before; size > column.MaxValueBytes {
-					return t.keys.explain(groups[rows], fmt.Errorf("a value takes %d bytes, which is past the limit of 1 GiB: add a key that splits it", size))
+					return t.keys.explain(groups[rows], fmt.Errorf("a value takes %d bytes, which is past the limit of 1 GiB: split it into buckets by id range", size))
 				}
 				bytes += len(v.Data)
 			}

@@ -1,6 +1,7 @@
 package group
 
 import (
+	"encoding/binary"
 	"math"
 
 	"github.com/doris-etl/doris-etl/dorisformat"
@@ -13,20 +14,37 @@ type sketch interface {
 	Reset()
 	Add32(numbers []uint32)
 	Add(numbers []uint64)
-	Union(value []byte) error
 	AppendTo(dst []byte) []byte
 
-	limits() limits
-	// save appends the state of a sketch that was given so many numbers. restore
-	// reads one as a value or as numbers.
-	save(dst []byte, numbers int) []byte
-	restore(state []byte) (value []byte, numbers []uint64, err error)
+	// save appends the sketch in a compact form, which unite takes as it does a value.
+	save(dst []byte) []byte
+	unite(saved []byte) error
+	// weigh returns about how many bytes it takes to build something from saved.
+	weigh(saved []byte) int
 }
 
-// limits says when a group is settled: at so many bytes of numbers or sketches, if
+// policy says when a group is settled: at so many bytes of numbers or sketches, if
 // that is factor times what it last came to. Numbers are kept in 32 bits only if
 // there is a limit for that.
-type limits struct{ narrow, wide, stored, factor int }
+type policy struct {
+	narrow, wide, stored, factor int
+	// What building takes for each byte of numbers.
+	narrowWeight, wideWeight int
+}
+
+var (
+	bitmapPolicy = policy{narrow: 4 << 20, wide: 32 << 20, stored: 256 << 10, factor: 4, narrowWeight: 3, wideWeight: sparseIDWeight / 8}
+	hllPolicy    = policy{wide: 16 << 10, stored: 48 << 10, factor: 1}
+)
+
+// Ids that lie far apart take up to 22 bytes each in a bitmap, so they are saved
+// as a flag that no bitmap has, their count in 4 bytes, and their packed list.
+const (
+	flagIDs        = 0xff
+	sparseIDBytes  = 6  // in a bitmap, from which ids are saved that way
+	sparseIDWeight = 48 // to unpack, sort and write one
+	bitmapWeight   = 5  // for each byte
+)
 
 type bitmapSketch struct {
 	dorisformat.BitmapBuilder
@@ -35,39 +53,35 @@ type bitmapSketch struct {
 	decoder intcodec.Decoder
 }
 
-func (*bitmapSketch) limits() limits {
-	return limits{narrow: 4 << 20, wide: 32 << 20, stored: 256 << 10, factor: 4}
-}
-
-// The first byte of a saved bitmap says which form follows.
-const (
-	savedBitmap = iota
-	savedIDs
-)
-
-// save packs a set that came as ids as those ids, sorted. Sparse ids take several
-// times fewer bytes that way than as a bitmap.
-func (b *bitmapSketch) save(dst []byte, ids int) []byte {
+func (b *bitmapSketch) save(dst []byte) []byte {
 	count := b.Count()
-	if count > uint64(ids) {
-		return b.AppendTo(append(dst, savedBitmap))
+	if count < 2 || uint64(b.SizeHint()) < sparseIDBytes*count {
+		return b.AppendTo(dst)
 	}
 	b.ids.Words = column.Resize(b.ids.Words, int(count))
 	b.AppendMembers(b.ids.Bits()[:0])
-	return b.encoder.Append(append(dst, savedIDs), b.ids.Words, intcodec.Cascade)
+	dst = binary.LittleEndian.AppendUint32(append(dst, flagIDs), uint32(count))
+	return b.encoder.Append(dst, b.ids.Words, intcodec.Cascade)
 }
 
-func (b *bitmapSketch) restore(state []byte) (value []byte, ids []uint64, err error) {
-	if state[0] == savedBitmap {
-		return state[1:], nil, nil
+func (b *bitmapSketch) unite(saved []byte) (err error) {
+	if saved[0] != flagIDs {
+		return b.Union(saved)
 	}
-	b.ids.Words, _, err = b.decoder.Append(b.ids.Words[:0], state[1:], math.MaxInt32)
-	return nil, b.ids.Bits(), err
+	b.ids.Words = column.Resize(b.ids.Words, int(binary.LittleEndian.Uint32(saved[1:])))
+	b.ids.Words, _, err = b.decoder.Append(b.ids.Words[:0], saved[5:], math.MaxInt32)
+	b.Add(b.ids.Bits())
+	return err
+}
+
+func (*bitmapSketch) weigh(saved []byte) int {
+	if saved[0] == flagIDs {
+		return sparseIDWeight * int(binary.LittleEndian.Uint32(saved[1:]))
+	}
+	return bitmapWeight * len(saved)
 }
 
 type hllSketch struct{ dorisformat.HLL }
-
-func (*hllSketch) limits() limits { return limits{wide: 16 << 10, stored: 48 << 10, factor: 1} }
 
 func (h *hllSketch) Add(hashes []uint64) { h.AddHashes(hashes) }
 
@@ -77,6 +91,6 @@ func (h *hllSketch) Add32(hashes []uint32) {
 	}
 }
 
-func (h *hllSketch) save(dst []byte, _ int) []byte { return h.AppendTo(dst) }
-
-func (*hllSketch) restore(state []byte) ([]byte, []uint64, error) { return state, nil, nil }
+func (h *hllSketch) save(dst []byte) []byte   { return h.AppendTo(dst) }
+func (h *hllSketch) unite(saved []byte) error { return h.Union(saved) }
+func (*hllSketch) weigh([]byte) int           { return 0 }

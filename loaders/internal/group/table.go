@@ -18,10 +18,10 @@ type table struct {
 	argViews      views
 }
 
-func newTable(config *Config) *table {
+func newTable(config *Config, shop *workshop) *table {
 	t := &table{keys: newKeySet(config.Keys), arena: memory.NewArena(config.Budget)}
 	for _, aggregate := range config.Aggregates {
-		t.accumulators = append(t.accumulators, newAccumulator(aggregate, t.arena))
+		t.accumulators = append(t.accumulators, newAccumulator(aggregate, shop, t.arena))
 	}
 	return t
 }

@@ -15,20 +15,21 @@ import (
 // updating it row by row. A group that has piled up much is settled before that,
 // so that repeats do not fill the memory.
 type unions struct {
-	sketch sketch
+	shop   *workshop
+	sketch sketch // in the shop
+	policy policy
 	groups int
 	narrow lists[uint32]
 	wide   lists[uint64]
 	// stored has each group's sketches, each after its length in 4 bytes. The first
 	// is the result of the last settling, if there was one.
-	stored lists[byte]
+	stored  lists[byte]
+	weights []int // what building takes, for a group's stored sketches
 	// Absorbed groups stay where they are. lastLoan refers to loans by index plus one.
 	lastLoan []uint32
 	loans    []loan
 
 	present present
-	same    []uint32
-	buffer  []byte
 	touched byte // keeps the compiler from dropping the reads of warm
 }
 
@@ -38,8 +39,8 @@ type loan struct {
 	previous uint32
 }
 
-func newUnions(s sketch, arena *memory.Arena) *unions {
-	u := &unions{sketch: s}
+func newUnions(shop *workshop, s sketch, p policy, arena *memory.Arena) *unions {
+	u := &unions{shop: shop, sketch: s, policy: p}
 	u.narrow.arena, u.wide.arena, u.stored.arena = arena, arena, arena
 	return u
 }
@@ -47,14 +48,14 @@ func newUnions(s sketch, arena *memory.Arena) *unions {
 func (u *unions) grow(groups int) { u.groups = groups }
 
 func (u *unions) size() int64 {
-	return u.narrow.size() + u.wide.size() + u.stored.size() + sizeOf(u.lastLoan) + sizeOf(u.loans)
+	return u.narrow.size() + u.wide.size() + u.stored.size() + sizeOf(u.weights) + sizeOf(u.lastLoan) + sizeOf(u.loans)
 }
 
 func (u *unions) reset() {
 	u.narrow.reset()
 	u.wide.reset()
 	u.stored.reset()
-	u.lastLoan, u.loans = u.lastLoan[:0], u.loans[:0]
+	u.weights, u.lastLoan, u.loans = u.weights[:0], u.lastLoan[:0], u.loans[:0]
 }
 
 func (u *unions) add(groups []uint32, arg *column.Vector) {
@@ -70,14 +71,13 @@ func (u *unions) add(groups []uint32, arg *column.Vector) {
 }
 
 func (u *unions) addNumbers(groups []uint32, numbers []uint64) {
-	limits := u.sketch.limits()
-	if limits.narrow > 0 {
+	if u.policy.narrow > 0 {
 		if _, largest := simd.MinMax(numbers); largest <= math.MaxUint32 {
-			deal(u, &u.narrow, limits.narrow, groups, numbers)
+			deal(u, &u.narrow, u.policy.narrow, groups, numbers)
 			return
 		}
 	}
-	deal(u, &u.wide, limits.wide, groups, numbers)
+	deal(u, &u.wide, u.policy.wide, groups, numbers)
 }
 
 func deal[T uint32 | uint64](u *unions, l *lists[T], limit int, groups []uint32, numbers []uint64) {
@@ -91,7 +91,7 @@ func deal[T uint32 | uint64](u *unions, l *lists[T], limit int, groups []uint32,
 
 func (u *unions) addSketch(group uint32, value []byte) {
 	u.store(group, value)
-	u.settle(group, u.stored.bytes(group), u.sketch.limits().stored)
+	u.settle(group, u.stored.bytes(group), u.policy.stored)
 }
 
 func (u *unions) store(group uint32, value []byte) {
@@ -100,28 +100,50 @@ func (u *unions) store(group uint32, value []byte) {
 	u.stored.grow(u.groups)
 	u.stored.append(group, length[:])
 	u.stored.append(group, value)
+	u.weights = extend(u.weights, u.groups)
+	u.weights[group] += u.sketch.weigh(value)
 }
 
-// settle replaces what a group has set aside by its union, if so many pending bytes
-// are past the limit and several times what the last settling left. That bounds
-// the work done twice.
-func (u *unions) settle(group uint32, pending, limit int) bool {
-	if pending < limit {
+// weight returns about how many bytes it takes to build a group, without its loans.
+func (u *unions) weight(group uint32) int {
+	weight := u.policy.narrowWeight*u.narrow.bytes(group) + u.policy.wideWeight*u.wide.bytes(group)
+	if int(group) < len(u.weights) {
+		weight += u.weights[group]
+	}
+	return weight
+}
+
+// isDue reports whether a group should be settled, now that one of its lists holds
+// so many bytes. Waiting until that is several times what the last settling left
+// bounds the work done twice, but the group must not outgrow the workshop.
+func (u *unions) isDue(group uint32, bytes, limit int) bool {
+	if bytes < min(limit, u.shop.room/sparseIDWeight) {
 		return false
 	}
+	weight := u.weight(group)
+	if u.shop.makeRoom(weight); weight > u.shop.room/8*9 {
+		return !u.shop.outgrown && u.shop.err == nil
+	}
 	for first := range u.stored.of(group) {
-		if pending < u.sketch.limits().factor*int(binary.LittleEndian.Uint32(first)) {
-			return false
-		}
-		break
+		return bytes >= max(limit, u.policy.factor*int(binary.LittleEndian.Uint32(first)))
+	}
+	return bytes >= limit
+}
+
+// settle replaces what a group has set aside by its union, if that is due.
+func (u *unions) settle(group uint32, bytes, limit int) bool {
+	if !u.isDue(group, bytes, limit) {
+		return false
 	}
 	u.sketch.Reset()
 	u.feed(u, group)
 	u.narrow.clear(group)
 	u.wide.clear(group)
 	u.stored.clear(group)
-	u.buffer = u.sketch.AppendTo(u.buffer[:0])
-	u.store(group, u.buffer)
+	u.shop.buffer = u.sketch.save(u.shop.buffer[:0])
+	u.store(group, u.shop.buffer)
+	u.weights[group] = u.sketch.weigh(u.shop.buffer)
+	u.shop.settled(u.weights[group])
 	return true
 }
 
@@ -134,14 +156,14 @@ func (u *unions) feed(from *unions, group uint32) {
 		u.sketch.Add(numbers)
 	}
 	// Sketches that lie across chunks are put together in the buffer.
-	pending := u.buffer[:0]
+	pending := u.shop.buffer[:0]
 	for chunk := range from.stored.of(group) {
 		pending = append(slab.Grow(pending, len(chunk)), chunk...)
 		if rest := u.uniteWhole(pending); len(rest) < len(pending) {
 			pending = append(pending[:0], rest...)
 		}
 	}
-	u.buffer = pending
+	u.shop.buffer = pending
 }
 
 func (u *unions) uniteWhole(stored []byte) (rest []byte) {
@@ -150,38 +172,51 @@ func (u *unions) uniteWhole(stored []byte) (rest []byte) {
 		if end > len(stored) {
 			break
 		}
-		mustBeValid(u.sketch.Union(stored[4:end]))
+		mustBeValid(u.sketch.unite(stored[4:end]))
 		stored = stored[end:]
 	}
 	return stored
 }
 
-// feedAll is feed, with the groups that the group has absorbed.
-func (u *unions) feedAll(from *unions, group uint32) {
-	u.feed(from, group)
-	if int(group) < len(from.lastLoan) {
-		for at := from.lastLoan[group]; at != 0; at = from.loans[at-1].previous {
-			u.feedAll(from.loans[at-1].from, from.loans[at-1].group)
+// eachLoan visits all that a group has absorbed, and all that those had.
+func (u *unions) eachLoan(group uint32, visit func(from *unions, group uint32)) {
+	for at := u.lastLoan[group]; at != 0; at = u.loans[at-1].previous {
+		loan := &u.loans[at-1]
+		if visit(loan.from, loan.group); loan.from.hasLoans(loan.group) {
+			loan.from.eachLoan(loan.group, visit)
 		}
 	}
 }
 
+func (u *unions) hasLoans(group uint32) bool {
+	return int(group) < len(u.lastLoan) && u.lastLoan[group] != 0
+}
+
+// warm reads the start of each list that build will read.
 func (u *unions) warm(groups []uint32) {
-	u.touch(u, groups)
-	if len(u.loans) == 0 {
-		return
+	var sum byte
+	touch := func(from *unions, group uint32) {
+		sum += from.narrow.touch(group) + from.wide.touch(group) + from.stored.touch(group)
 	}
 	for _, group := range groups {
-		if int(group) < len(u.lastLoan) {
-			for at := u.lastLoan[group]; at != 0; at = u.loans[at-1].previous {
-				u.touch(u.loans[at-1].from, []uint32{u.loans[at-1].group})
-			}
+		if touch(u, group); u.hasLoans(group) {
+			u.eachLoan(group, touch)
 		}
 	}
+	u.touched = sum
 }
 
-func (u *unions) touch(from *unions, groups []uint32) {
-	u.touched += from.narrow.touch(groups) + from.wide.touch(groups) + from.stored.touch(groups)
+// build leaves all of a group in the sketch.
+func (u *unions) build(group uint32) {
+	u.sketch.Reset()
+	if u.feed(u, group); u.hasLoans(group) {
+		weight := u.weight(group)
+		u.eachLoan(group, func(from *unions, group uint32) {
+			weight += from.weight(group)
+			u.shop.makeRoom(weight)
+			u.feed(from, group)
+		})
+	}
 }
 
 func (u *unions) absorb(groups []uint32, from accumulator, theirs []uint32) {
@@ -193,28 +228,17 @@ func (u *unions) absorb(groups []uint32, from accumulator, theirs []uint32) {
 }
 
 func (u *unions) save(dst []byte, group uint32) []byte {
-	u.sketch.Reset()
-	u.feedAll(u, group)
-	return u.sketch.save(dst, u.narrow.bytes(group)/4+u.wide.bytes(group)/8)
+	u.build(group)
+	return u.sketch.save(dst)
 }
 
 func (u *unions) restore(group uint32, state []byte) error {
-	value, numbers, err := u.sketch.restore(state)
-	if value != nil {
-		u.addSketch(group, value)
-	}
-	for len(numbers) > 0 {
-		u.same = column.Resize(u.same, min(len(numbers), column.BatchRows))
-		simd.Fill(u.same, group)
-		u.addNumbers(u.same, numbers[:len(u.same)])
-		numbers = numbers[len(u.same):]
-	}
-	return err
+	u.addSketch(group, state)
+	return nil
 }
 
 func (u *unions) finish(group uint32, out *column.Vector) error {
-	u.sketch.Reset()
-	u.feedAll(u, group)
+	u.build(group)
 	out.EndBytes(u.sketch.AppendTo(out.Data))
-	return nil
+	return u.shop.err
 }

@@ -4,12 +4,14 @@ import (
 	"bytes"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
 	"github.com/doris-etl/doris-etl/dorisformat"
 	"github.com/doris-etl/doris-etl/internal/column"
+	"github.com/doris-etl/doris-etl/internal/expr"
 	"github.com/doris-etl/doris-etl/internal/memory"
 )
 
@@ -17,9 +19,10 @@ func TestRepeatsDoNotPileUp(t *testing.T) {
 	const rounds = 1000 // 16 MB of ids, or 32 MB of hashes
 	wantBitmap, wantHLL := roaring64.New(), new(dorisformat.HLL)
 	budget := memory.NewBudget(1 << 40)
-	var all [4]*unions // of ids, bitmaps, hashes and HLLs
-	for i, s := range []sketch{new(bitmapSketch), new(bitmapSketch), new(hllSketch), new(hllSketch)} {
-		all[i] = newUnions(s, memory.NewArena(budget))
+	var all [4]accumulator // of ids, bitmaps, hashes and HLLs
+	shop := newWorkshop(&Config{Budget: budget, Tables: 1})
+	for i, f := range []expr.Func{expr.BitmapUnion, expr.BitmapUnion, expr.HLLUnion, expr.HLLUnion} {
+		all[i] = newAccumulator(expr.Aggregate{Func: f}, shop, memory.NewArena(budget))
 		all[i].grow(1)
 	}
 	groups := make([]uint32, column.BatchRows)
@@ -51,6 +54,25 @@ func TestRepeatsDoNotPileUp(t *testing.T) {
 	}
 	if held := budget.Used(); held > 6<<20 {
 		t.Errorf("they hold %d bytes", held)
+	}
+}
+
+func TestABitmapLargerThanItsWorkshop(t *testing.T) {
+	random, want := rand.New(rand.NewPCG(1, 2)), roaring64.New()
+	var rows []row
+	for i := range int64(150_000) {
+		id := i<<40 | random.Int64N(1<<40)
+		want.Add(uint64(id))
+		rows = append(rows, row{int64(0), id}, row{1 + i%50, i}, row{int64(0), id})
+	}
+	bitmaps := []expr.Aggregate{{Func: expr.BitmapUnion, Arg: bigint, Result: bitmap}}
+	got, spilled, err := aggregate(t, []column.Type{bigint}, bitmaps, rows, setting{workers: 2, memory: 16 << 20})
+	if i := slices.IndexFunc(got, func(r row) bool { return r[0] == int64(0) }); err != nil || spilled == 0 || got[i][1] != serialized(want) {
+		t.Errorf("wrong bitmap after spilling %d bytes (error: %v)", spilled, err)
+	}
+	_, _, err = aggregate(t, []column.Type{bigint}, bitmaps, rows, setting{workers: 2, memory: 8 << 20})
+	if err == nil || !strings.Contains(err.Error(), "buckets") {
+		t.Errorf("with too little memory: %v", err)
 	}
 }
 

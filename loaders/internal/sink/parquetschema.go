@@ -14,7 +14,7 @@ import (
 func parquetFooter(columns []Column) meta.FileMetaData {
 	footer := meta.FileMetaData{
 		Version:          2,
-		CreatedBy:        "doris-etl version 1.0.0 (build 0)", // of the writer, in the form that parquet-java parses
+		CreatedBy:        "doris-etl", // no version, so that the same rows always make the same file
 		Schema:           []meta.SchemaElement{{Name: "schema", NumChildren: thrift.New(int32(len(columns)))}},
 		RowGroups:        []meta.RowGroup{},
 		KeyValueMetadata: []meta.KeyValue{{Key: column.SketchesProperty, Value: sketchesProperty(columns)}},

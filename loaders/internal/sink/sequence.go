@@ -16,7 +16,7 @@ const maxBacklogBytes = 128 << 20
 // numbers, while workers do the tasks at the same time.
 //
 // The worker with the first unfinished task, the head, writes straight through.
-// The others put copies in a backlog, and wait when all backlogs together are
+// The others put copies in a backlog, and wait when all backlogs together would be
 // too large. Tasks must be started in order, so the head never waits.
 type Sequence struct {
 	sink   Sink
@@ -104,8 +104,12 @@ func (w *Writer) cut(start int) {
 }
 
 func (w *Writer) deliver(ctx context.Context, task int, encoded *column.Batch) error {
+	size := 0
+	for _, v := range encoded.Columns {
+		size += dataBytes(v, 0, encoded.Rows)
+	}
 	w.mu.Lock()
-	for task != w.head && w.bytes >= min(w.budget.Limit()/16, maxBacklogBytes) {
+	for task != w.head && w.bytes+int64(size) >= min(w.budget.Limit()/16, maxBacklogBytes) {
 		changed := w.changed
 		w.mu.Unlock()
 		select {
