@@ -35,7 +35,7 @@ var merges = map[expr.Func]doris.Merge{
 
 // shape describes a target's rows for its table.
 func (t *target) shape() (shape doris.Target, err error) {
-	shape = doris.Target{Grouped: t.plan.Grouped(), Overwrite: t.config.Overwrite != ""}
+	shape = doris.Target{Grouped: t.plan.Grouped(), Overwrite: t.config.Overwrite != "", Scope: strings.TrimSpace(t.config.Overwrite)}
 	for _, output := range t.plan.Outputs {
 		merge, mergeable := merges[output.Func]
 		if output.Aggregated && !mergeable {
@@ -48,8 +48,8 @@ func (t *target) shape() (shape doris.Target, err error) {
 	return shape, err
 }
 
-func lockTable(ctx context.Context, job *configs.Job, config configs.Target) (*doris.Table, error) {
-	options := doris.Options{StateLasts: job.StateDir != "", Create: config.CreateTable, TempDir: job.TempDir}
+func lockTable(ctx context.Context, job *configs.Job, config configs.Target, preview bool) (*doris.Table, error) {
+	options := doris.Options{StateLasts: job.StateDir != "", Create: config.CreateTable, Preview: preview, TempDir: job.TempDir}
 	name, err := connector.ParseTableName(config.Table)
 	if err != nil {
 		return nil, configs.Invalid(err)
@@ -79,7 +79,7 @@ func definitionOf(job *configs.Job, target int) ledger.Definition {
 // planLoad locks a task's table, finishes the run that is open there, and finds the
 // files that the table lacks.
 func (r *run) planLoad(ctx context.Context, k *task) (err error) {
-	if k.table, err = lockTable(ctx, r.job, k.config); err != nil {
+	if k.table, err = lockTable(ctx, r.job, k.config, false); err != nil {
 		return err
 	}
 	if err := k.table.Attach(ctx); err != nil {
@@ -93,12 +93,7 @@ func (r *run) planLoad(ctx context.Context, k *task) (err error) {
 	if err != nil {
 		return err
 	}
-	run := ledger.Run{Key: r.keyOf(k), Definition: definitionOf(r.job, k.index), Overwrite: strings.TrimSpace(k.config.Overwrite), Reload: k.config.Reload}
-	if r.pattern != nil {
-		if pattern := definitionOf(r.pattern, k.index); !pattern.Same(run.Definition) {
-			run.Pattern = &pattern
-		}
-	}
+	run := r.intent(k)
 	if finished != nil {
 		k.summary.FinishedRun = finished.Number
 		if run.Reload {
@@ -109,6 +104,36 @@ func (r *run) planLoad(ctx context.Context, k *task) (err error) {
 			}
 		}
 	}
+	return r.chooseFiles(ctx, k, run)
+}
+
+// preview returns the files that a run would read for a target with a table, or why
+// it would not run. It takes no lock and changes nothing.
+func (r *run) preview(ctx context.Context, target int) (wanted map[*source.File]bool, err error) {
+	k := r.newTask(target)
+	if k.table, err = lockTable(ctx, r.job, k.config, true); err != nil {
+		return nil, err
+	}
+	defer k.table.Close()
+	if err := k.table.Attach(ctx); err != nil {
+		return nil, err
+	}
+	err = r.chooseFiles(ctx, k, r.intent(k))
+	return k.files, err
+}
+
+// intent is the run that a task wants to make.
+func (r *run) intent(k *task) ledger.Run {
+	run := ledger.Run{Key: r.keyOf(k), Definition: definitionOf(r.job, k.index), Overwrite: strings.TrimSpace(k.config.Overwrite), Reload: k.config.Reload}
+	if r.pattern != nil {
+		if pattern := definitionOf(r.pattern, k.index); !pattern.Same(run.Definition) {
+			run.Pattern = &pattern
+		}
+	}
+	return run
+}
+
+func (r *run) chooseFiles(ctx context.Context, k *task, run ledger.Run) (err error) {
 	if k.load, err = k.table.Plan(ctx, run, r.ledgerInput()); err != nil {
 		return err
 	}
@@ -231,7 +256,7 @@ func Settle(ctx context.Context, job *configs.Job, table, word string) (state st
 	if !slices.Contains([]doris.Word{doris.Loaded, doris.Absent, doris.Abandon}, doris.Word(word)) {
 		return "", configs.Invalid(fmt.Errorf("a run is settled as loaded, absent or abandon, not %q", word))
 	}
-	t, err := lockTable(ctx, job, configs.Target{Table: table})
+	t, err := lockTable(ctx, job, configs.Target{Table: table}, false)
 	if err != nil {
 		return "", err
 	}

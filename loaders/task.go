@@ -116,7 +116,7 @@ func (s *scanner) scanPart(ctx context.Context, part int) error {
 			if !k.wants(file) {
 				return nil
 			}
-			return f.add(k.context(ctx), part, b)
+			return s.reader.Place(f.add(k.context(ctx), part, b))
 		})
 	})
 	if err == nil {
@@ -135,11 +135,7 @@ func (s *scanner) eachFeed(do func(*feed, *task) error) error {
 	left := errNoTargetLeft
 	for i, t := range s.targets {
 		if k := s.tasks[t]; k.isAlive() {
-			err := do(s.feeds[i], k)
-			if len(s.targets) > 1 {
-				err = k.absorb(err)
-			}
-			if err != nil {
+			if err := k.absorb(do(s.feeds[i], k)); err != nil {
 				return err
 			}
 			left = nil

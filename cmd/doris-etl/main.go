@@ -81,6 +81,7 @@ Exit codes: 0 done, 1 failed, 2 bad usage or job, 3 another run holds the table'
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(newDemoCommand(), newBuildCommand(), newLoadCommand(), newStatusCommand(), newInspectCommand(), newVersionCommand())
+	root.AddCommand(newDemoCommand(), newBuildCommand(), newLoadCommand(), newPlanCommand(), newVerifyCommand(), newExportCommand(),
+		newStatusCommand(), newInspectCommand(), newVersionCommand())
 	return root
 }

@@ -54,17 +54,27 @@ type Chain struct {
 	prefix string // of its labels
 }
 
+func chainTable(database string) connector.Table {
+	return connector.Table{Name: connector.TableName{Database: database, Table: TableName}, Model: connector.Duplicate, Columns: chainColumns}
+}
+
 // OpenChain returns the chain of a name, such as "table:page_uv", and makes the
 // database's table of chains if it is missing.
-func OpenChain(ctx context.Context, client *connector.Client, database, name string) (c *Chain, err error) {
-	table := connector.Table{Name: connector.TableName{Database: database, Table: TableName}, Model: connector.Duplicate, Columns: chainColumns}
-	partitions, err := client.Partitions(ctx, table.Name, false)
-	if errors.Is(err, connector.ErrNoTable) {
-		err = client.CreateTable(ctx, connector.Definition{Table: table, HashBy: []string{chainColumns[chainColumn].Name}, Stamp: chainColumns[atColumn].Name})
-		if err == nil {
-			partitions, err = client.Partitions(ctx, table.Name, false)
-		}
+func OpenChain(ctx context.Context, client *connector.Client, database, name string) (*Chain, error) {
+	if c, err := FindChain(ctx, client, database, name); !errors.Is(err, connector.ErrNoTable) {
+		return c, err
 	}
+	definition := connector.Definition{Table: chainTable(database), HashBy: []string{chainColumns[chainColumn].Name}, Stamp: chainColumns[atColumn].Name}
+	if err := client.CreateTable(ctx, definition); err != nil {
+		return nil, err
+	}
+	return FindChain(ctx, client, database, name)
+}
+
+// FindChain is like [OpenChain], but fails with [connector.ErrNoTable] in place of making the table.
+func FindChain(ctx context.Context, client *connector.Client, database, name string) (c *Chain, err error) {
+	table := chainTable(database)
+	partitions, err := client.Partitions(ctx, table.Name, false)
 	if err != nil {
 		return nil, err
 	}

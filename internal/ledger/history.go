@@ -66,20 +66,17 @@ type stampList struct {
 }
 
 // ReadAll returns the history of each table in a state folder. It takes no lock.
-func ReadAll(stateDir string) ([]*History, error) {
-	histories, err := readMatching(stateDir, "*")
-	for _, h := range histories {
-		h.journal.close()
-	}
-	return histories, err
-}
+func ReadAll(stateDir string) ([]*History, error) { return readMatching(stateDir, "*") }
 
 // ChainOf returns the name of the chain that holds a table's ledger.
 func ChainOf(table connector.TableName) string { return "table:" + table.Table }
 
 // Fetch returns a table's runs as Doris has them. It changes nothing.
 func Fetch(ctx context.Context, client *connector.Client, table connector.TableName) (*History, error) {
-	chain := Chain{client: client, table: connector.TableName{Database: table.Database, Table: TableName}, name: ChainOf(table)}
+	chain, err := FindChain(ctx, client, table.Database, ChainOf(table))
+	if err != nil {
+		return nil, err
+	}
 	steps, err := chain.Read(ctx, 1)
 	if err != nil {
 		return nil, err
@@ -101,12 +98,13 @@ func Fetch(ctx context.Context, client *connector.Client, table connector.TableN
 
 const folderName, extension = "ledger", ".log"
 
-// readMatching leaves the histories' files open.
 func readMatching(stateDir, pattern string) (histories []*History, err error) {
 	dir := filepath.Join(stateDir, folderName)
 	entries, err := os.ReadDir(dir)
 	if os.IsNotExist(err) {
 		return nil, nil
+	} else if err != nil {
+		return nil, fmt.Errorf("reading the state folder (--state-dir chooses it): %w", err)
 	}
 	for _, entry := range entries {
 		if ok, _ := filepath.Match(pattern+extension, entry.Name()); ok && err == nil {
@@ -114,11 +112,9 @@ func readMatching(stateDir, pattern string) (histories []*History, err error) {
 			if err = h.journal.open(false); err == nil {
 				err = h.catchUp()
 			}
-			if h.Table == "" { // its first line was never written
-				h.journal.close()
-				continue
+			if h.journal.close(); h.Table != "" { // or its first line was never written
+				histories = append(histories, h)
 			}
-			histories = append(histories, h)
 		}
 	}
 	return histories, err

@@ -13,6 +13,8 @@ import (
 	"path/filepath"
 	"runtime"
 	"strconv"
+
+	"github.com/doris-etl/doris-etl/internal/scratch"
 )
 
 // Step is a link of a chain.
@@ -55,6 +57,20 @@ func (j *journal) open(write bool) (err error) {
 		j.file, err = os.OpenFile(j.path, os.O_RDWR|os.O_CREATE, 0o600)
 	} else if j.file, err = os.Open(j.path); errors.Is(err, fs.ErrNotExist) {
 		return nil
+	}
+	return err
+}
+
+// openCopy opens a temporary copy of the lines read so far.
+func (j *journal) openCopy() error {
+	if err := j.open(false); err != nil {
+		return err
+	}
+	original := *j
+	defer original.close()
+	var err error
+	if j.file, err = scratch.Create(""); err == nil && original.file != nil {
+		_, err = io.CopyN(j.file, original.file, j.size)
 	}
 	return err
 }
@@ -142,7 +158,7 @@ func (j *journal) syncName() error {
 	}
 	for dir, made := filepath.Dir(j.path), 3; made > 0; dir, made = filepath.Dir(dir), made-1 {
 		folder, err := os.Open(dir)
-		if errors.Is(err, fs.ErrPermission) {
+		if errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrNotExist) {
 			break
 		} else if err != nil {
 			return err

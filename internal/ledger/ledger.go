@@ -11,7 +11,6 @@
 package ledger
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -39,23 +38,9 @@ type Ledger struct {
 // Lock opens the ledger of a table in the cluster that has the given addresses.
 // It fails with [ErrLocked] while another process, or this one, holds it.
 func Lock(stateDir, table string, addresses []string) (*Ledger, error) {
-	l := &Ledger{owner: rand.Text(), addresses: addresses}
-	stem := fmt.Sprintf("%.64s-%s-", unsafeInName.ReplaceAllString(table, "_"), digest(table))
-	histories, err := readMatching(stateDir, stem+"*")
-	for _, h := range histories {
-		h.journal.close()
-		known := slices.ContainsFunc(addresses, func(a string) bool { return slices.Contains(h.Addresses, a) })
-		if known && (l.History == nil || h.outranks(l.History)) {
-			l.History = h
-		} else if !known && len(h.Runs) > 0 {
-			l.strangers = append(l.strangers, h.Place)
-		}
-	}
+	l, err := find(stateDir, table, addresses)
 	if err != nil {
 		return nil, err
-	}
-	if l.History == nil {
-		l.History = newHistory(filepath.Join(stateDir, folderName, stem+digest(strings.Join(addresses, " "))+extension))
 	}
 	if err := os.MkdirAll(filepath.Dir(l.journal.path), 0o700); err != nil {
 		return nil, fmt.Errorf("making the state folder (--state-dir chooses it): %w", err)
@@ -63,11 +48,39 @@ func Lock(stateDir, table string, addresses []string) (*Ledger, error) {
 	if l.unlock, err = lock(l.journal.path, table); err != nil {
 		return nil, err
 	}
-	if err := l.open(table); err != nil {
-		l.Close()
+	return l.open(table, l.journal.open(true))
+}
+
+// Preview is like [Lock], but takes no lock and gives a copy, which leaves no trace
+// in the state folder or in Doris. It is for planning, and records no step.
+func Preview(stateDir, table string, addresses []string) (*Ledger, error) {
+	l, err := find(stateDir, table, addresses)
+	if err != nil {
 		return nil, err
 	}
-	return l, nil
+	l.unlock, l.broken = func() error { return nil }, errPreview
+	return l.open(table, l.journal.openCopy())
+}
+
+var errPreview = errors.New("a preview of a ledger records nothing")
+
+// find reads the ledger that has been reached by one of the addresses, or names a new one.
+func find(stateDir, table string, addresses []string) (*Ledger, error) {
+	l := &Ledger{owner: rand.Text(), addresses: addresses}
+	stem := fmt.Sprintf("%.64s-%s-", unsafeInName.ReplaceAllString(table, "_"), digest(table))
+	histories, err := readMatching(stateDir, stem+"*")
+	for _, h := range histories {
+		known := slices.ContainsFunc(addresses, func(a string) bool { return slices.Contains(h.Addresses, a) })
+		if known && (l.History == nil || h.outranks(l.History)) {
+			l.History = h
+		} else if !known && len(h.Runs) > 0 {
+			l.strangers = append(l.strangers, h.Place)
+		}
+	}
+	if l.History == nil {
+		l.History = newHistory(filepath.Join(stateDir, folderName, stem+digest(strings.Join(addresses, " "))+extension))
+	}
+	return l, err
 }
 
 var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9_.]+`)
@@ -85,17 +98,22 @@ func (h *History) outranks(other *History) bool {
 	return len(h.Runs) > len(other.Runs)
 }
 
-func (l *Ledger) open(table string) error {
-	if err := l.journal.open(true); err != nil {
-		return err
+// open goes on from the opening of the journal, which has ended with err.
+func (l *Ledger) open(table string, err error) (*Ledger, error) {
+	if err == nil {
+		err = l.catchUp()
 	}
-	if err := l.catchUp(); err != nil {
-		return err
+	if err == nil {
+		err = l.journal.trim()
 	}
-	if err := l.journal.trim(); err != nil || l.Table != "" {
-		return err
+	if err == nil && l.Table == "" {
+		err = l.note(note{Place: &Place{Table: table, Addresses: l.addresses}}, nil)
 	}
-	return l.note(note{Place: &Place{Table: table, Addresses: l.addresses}}, nil)
+	if err != nil {
+		l.Close()
+		return nil, err
+	}
+	return l, nil
 }
 
 // Close lets go of the ledger.
@@ -171,6 +189,8 @@ func (l *Ledger) publish(ctx context.Context) error {
 		return err
 	case !agree:
 		return l.diverged()
+	case errors.Is(l.broken, errPreview):
+		return nil
 	}
 	return l.chain.Claim(ctx, missing...)
 }
@@ -289,7 +309,10 @@ func (l *Ledger) write(durable bool, steps ...Step) error {
 			return err
 		}
 	}
-	return cmp.Or(l.journal.append(durable, steps...), l.catchUp())
+	if err := l.journal.append(durable, steps...); err != nil {
+		return err
+	}
+	return l.catchUp()
 }
 
 // ErrRefused is wrapped by the errors that say why a load would make a table

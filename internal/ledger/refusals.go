@@ -28,7 +28,7 @@ func (p *planner) checkTarget() error {
 	if standing == nil || p.edit(standing) == "" || p.edit(last) == "" {
 		return nil
 	}
-	return refusef("%s loaded it with different %s. %s. A second load beside the first needs a --name of its own", standing, p.edit(standing), cannotTakeBack)
+	return refusef("%s loaded it with %s. %s. A second load beside the first needs a --name of its own", standing, p.edit(standing), cannotTakeBack)
 }
 
 // edit names what has been edited since an earlier run.
@@ -49,7 +49,7 @@ func (p *planner) checkReceipt(r receipt) error {
 	case r.run.State == Abandoned:
 		return refusef("%s was abandoned with a part of %s loaded. %s", r.run, r.Path, cannotTakeBack)
 	case r.foreign:
-		return refusef("%s overwrote %s from %s with different %s, so some of that file's rows may be there and some not. "+
+		return refusef("%s overwrote %s from %s with %s, so some of that file's rows may be there and some not. "+
 			"Overwrite that scope again with this load's columns and filter, or add all of the input on purpose with --reload",
 			r.run, r.run.Overwrite, r.Path, r.run.Definition.difference(p.run.Definition))
 	}

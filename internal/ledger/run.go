@@ -123,13 +123,13 @@ type Definition struct {
 func (d Definition) difference(other Definition) string {
 	switch {
 	case d.Columns != other.Columns && canonicalColumns(d.Columns) != canonicalColumns(other.Columns):
-		return "columns"
+		return "other columns"
 	case !slices.Equal(d.Where, other.Where) && canonicalFilter(d.Where) != canonicalFilter(other.Where):
-		return "filter"
+		return "another filter"
 	case d.Timezone != other.Timezone:
-		return "time zone"
+		return "another time zone"
 	case !slices.Equal(d.ColumnNames, other.ColumnNames):
-		return "column names"
+		return "other column names"
 	}
 	return ""
 }

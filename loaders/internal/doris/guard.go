@@ -15,19 +15,7 @@ import (
 // guard has an encoder refuse the rows that are outside the scope. That cannot be
 // left to Doris: where partitions are automatic, it would put them in new, live ones.
 func (s *scope) guard(encode sink.Encoder) sink.Encoder {
-	g := &guard{scope: s, row: make([]bound, len(s.keys)), texts: make([][]byte, len(s.keys))}
-	for _, key := range s.keys {
-		g.kinds = append(g.kinds, kindOf(key.Type))
-	}
-	for _, p := range s.partitions {
-		if p.Upper != nil {
-			g.ranges = append(g.ranges, [2][]bound{g.bounds(p.Lower), g.bounds(p.Upper)})
-		}
-		for _, member := range p.Members {
-			g.ranges = append(g.ranges, [2][]bound{g.bounds(member)})
-		}
-	}
-	slices.SortFunc(g.ranges, func(a, b [2][]bound) int { return g.compare(a[0], b[0]) })
+	g := newGuard(s)
 	return func(b *column.Batch) (*column.Batch, error) {
 		s.rows.Add(int64(b.Rows))
 		for row := 0; row < b.Rows && len(s.keys) > 0; row++ {
@@ -46,6 +34,23 @@ type guard struct {
 	ranges [][2][]bound
 	row    []bound
 	texts  [][]byte // that the row is spelt from
+}
+
+func newGuard(s *scope) *guard {
+	g := &guard{scope: s, row: make([]bound, len(s.keys)), texts: make([][]byte, len(s.keys))}
+	for _, key := range s.keys {
+		g.kinds = append(g.kinds, kindOf(key.Type))
+	}
+	for _, p := range s.partitions {
+		if p.Upper != nil {
+			g.ranges = append(g.ranges, [2][]bound{g.bounds(p.Lower), g.bounds(p.Upper)})
+		}
+		for _, member := range p.Members {
+			g.ranges = append(g.ranges, [2][]bound{g.bounds(member)})
+		}
+	}
+	slices.SortFunc(g.ranges, func(a, b [2][]bound) int { return g.compare(a[0], b[0]) })
+	return g
 }
 
 // keyKind is how a partition column's values are ordered.

@@ -24,6 +24,8 @@ type Options struct {
 	StateLasts bool
 	// Create lets the table be missing until [Table.Open].
 	Create bool
+	// Preview takes no lock and changes nothing. It serves [Table.Plan] alone.
+	Preview bool
 	// TempDir is where many rows wait; empty means the system's folder.
 	TempDir string
 }
@@ -53,7 +55,11 @@ func Lock(ctx context.Context, name connector.TableName, options Options) (t *Ta
 	if t.client, err = connector.New(options.Connection); err != nil {
 		return nil, configs.Invalid(err)
 	}
-	if t.ledger, err = ledger.Lock(options.StateDir, name.String(), addresses(options.Connection)); err != nil {
+	open := ledger.Lock
+	if options.Preview {
+		open = ledger.Preview
+	}
+	if t.ledger, err = open(options.StateDir, name.String(), addresses(options.Connection)); err != nil {
 		return nil, errors.Join(err, t.client.Close())
 	}
 	lasting, cancel := context.WithCancel(context.WithoutCancel(ctx))
@@ -99,28 +105,44 @@ func (t *Table) Attach(ctx context.Context) (err error) {
 	if t.described, err = t.client.Describe(ctx, t.name); err != nil && (!t.options.Create || !errors.Is(err, connector.ErrNoTable)) {
 		return err
 	}
-	var chain *ledger.Chain
-	if !t.client.HasSQL() {
-		t.unshared = errors.New("there is no --mysql")
-	} else if chain, err = ledger.OpenChain(ctx, t.client, t.name.Database, ledger.ChainOf(t.name)); errors.Is(err, connector.ErrDenied) {
-		t.unshared = err
-	} else if err != nil {
+	chain, err := t.openChain(ctx)
+	if err != nil {
 		return err
 	}
-	if chain == nil && t.ledger.Shared {
+	if t.unshared != nil && t.ledger.Shared {
 		return t.refuse(fmt.Errorf("its ledger is kept in Doris, where other machines may have added to it, and cannot be read: %w", t.unshared))
 	}
 	if t.described != nil && !isRepeatable(t.described) {
-		if err := t.ledger.CheckCluster(chain != nil); err != nil {
+		if err := t.ledger.CheckCluster(t.unshared == nil); err != nil {
 			return t.explain(err)
 		}
 	}
 	return t.explain(t.ledger.Attach(ctx, chain))
 }
 
+// openChain returns nil if the ledger cannot be in Doris, or is only previewed and not there yet.
+func (t *Table) openChain(ctx context.Context) (*ledger.Chain, error) {
+	if !t.client.HasSQL() {
+		t.unshared = errors.New("there is no --mysql")
+		return nil, nil
+	}
+	open := ledger.OpenChain
+	if t.options.Preview {
+		open = ledger.FindChain
+	}
+	chain, err := open(ctx, t.client, t.name.Database, ledger.ChainOf(t.name))
+	switch {
+	case errors.Is(err, connector.ErrDenied):
+		t.unshared, err = err, nil
+	case errors.Is(err, connector.ErrNoTable) && t.options.Preview:
+		err = nil
+	}
+	return chain, err
+}
+
 // checkLasting refuses an append that a repeat would corrupt, if its ledger may be lost.
 func (t *Table) checkLasting() error {
-	if t.ledger.Shared || t.options.StateLasts || isRepeatable(t.described) {
+	if t.unshared == nil || t.options.StateLasts || isRepeatable(t.described) {
 		return nil
 	}
 	remedy := "Add --mysql to keep it in Doris too"
@@ -173,6 +195,9 @@ type Load struct {
 // are none. The run says whose it is, its definition, and whether it overwrites or
 // reloads. [Table.Recover] must have left nothing to finish.
 func (t *Table) Plan(ctx context.Context, run ledger.Run, in *ledger.Input) (*Load, error) {
+	if last := t.ledger.Last(); last != nil && !last.State.Ended() {
+		return nil, fmt.Errorf("%s of %s is %s, and what is left to load depends on how it ends; see doris-etl status", last, t.name, last.State)
+	}
 	if run.Whole = isWhole(run.Overwrite); run.Overwrite != "" && len(in.Files) == 0 {
 		return nil, t.noRows()
 	}
@@ -186,7 +211,10 @@ func (t *Table) Plan(ctx context.Context, run ledger.Run, in *ledger.Input) (*Lo
 	if err != nil || len(plan.Indexes) == 0 {
 		return nil, t.explain(err)
 	}
-	return &Load{&run, plan}, nil
+	if run.Overwrite == "" && t.options.Preview {
+		err = t.checkLasting()
+	}
+	return &Load{&run, plan}, err
 }
 
 // Repeats reports whether a reload is the one that an earlier run, just finished, has made.

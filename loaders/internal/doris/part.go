@@ -69,20 +69,3 @@ func (s *scope) chooseSpan(table *connector.Table, when span) ([]connector.Condi
 	s.partitions = []connector.Partition{{Lower: connector.Key{from}, Upper: connector.Key{to}}}
 	return []connector.Condition{{Column: key.Name, Is: connector.AtLeast, Value: from}, {Column: key.Name, Is: connector.Below, Value: to}}, nil
 }
-
-func newGuard(s *scope) *guard {
-	g := &guard{scope: s, row: make([]bound, len(s.keys)), texts: make([][]byte, len(s.keys))}
-	for _, key := range s.keys {
-		g.kinds = append(g.kinds, kindOf(key.Type))
-	}
-	for _, p := range s.partitions {
-		if p.Upper != nil {
-			g.ranges = append(g.ranges, [2][]bound{g.bounds(p.Lower), g.bounds(p.Upper)})
-		}
-		for _, member := range p.Members {
-			g.ranges = append(g.ranges, [2][]bound{g.bounds(member)})
-		}
-	}
-	slices.SortFunc(g.ranges, func(a, b [2][]bound) int { return g.compare(a[0], b[0]) })
-	return g
-}

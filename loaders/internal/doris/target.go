@@ -15,6 +15,8 @@ type Target struct {
 	Grouped bool
 	// Overwrite says that the rows replace others, so that no later run has to merge with them.
 	Overwrite bool
+	// Scope is what they replace, as the user wrote it.
+	Scope string
 }
 
 // Column is a column of the job's rows.
