@@ -47,7 +47,10 @@ func checkLanes[T Lane](src []byte, n, width int) error {
 	if uint(width) > uint(simd.LaneBits[T]()) {
 		return corruptf("bit width %d for %d-bit lanes", width, simd.LaneBits[T]())
 	}
-	return checkPacked[uint64](src, n, width)
+	if len(src) < PackedLen(n, width) {
+		return ErrTruncated
+	}
+	return nil
 }
 
 var transposedFrom = func() (table [FastLanesLen]uint16) {

@@ -1,8 +1,11 @@
 package intcodec
 
 import (
+	"errors"
 	"math/rand/v2"
+	"slices"
 	"testing"
+	"unsafe"
 
 	"github.com/parquet-go/bitpack"
 	"github.com/parquet-go/bitpack/unsafecast"
@@ -17,10 +20,13 @@ import (
 type contest struct {
 	values         int
 	ours, baseline func(b *testing.B)
+	plainBaseline  bool // It runs without the kernels.
 }
 
-// contests has the cases in the order they run. Other files append theirs in init.
-var contests = []namedContest{
+var contests = []struct {
+	name    string
+	prepare func(b *testing.B) contest
+}{
 	{"unpack32", unpackContest[int32]},
 	{"unpack64", unpackContest[int64]},
 	{"hybrid", hybridContest},
@@ -30,11 +36,11 @@ var contests = []namedContest{
 	{"delta64", func(b *testing.B) contest {
 		return deltaContest(b, new(delta.BinaryPackedEncoding).EncodeInt64, new(delta.BinaryPackedEncoding).DecodeInt64)
 	}},
-}
-
-type namedContest struct {
-	name    string
-	prepare func(b *testing.B) contest
+	{"rlev2", rlev2Contest},
+	{"fastlanes8", fastLanesContest[uint8]},
+	{"fastlanes16", fastLanesContest[uint16]},
+	{"fastlanes32", fastLanesContest[uint32]},
+	{"fastlanes64", fastLanesContest[uint64]},
 }
 
 func BenchmarkVersus(b *testing.B) {
@@ -42,7 +48,12 @@ func BenchmarkVersus(b *testing.B) {
 		b.Run(c.name, func(b *testing.B) {
 			sides := c.prepare(b)
 			b.Run("ours", func(b *testing.B) { measure(b, sides.values, sides.ours) })
-			b.Run("baseline", func(b *testing.B) { measure(b, sides.values, sides.baseline) })
+			b.Run("baseline", func(b *testing.B) {
+				if sides.plainBaseline {
+					defer simd.Use(simd.Off)()
+				}
+				measure(b, sides.values, sides.baseline)
+			})
 		})
 	}
 }
@@ -61,11 +72,15 @@ const contestBytes, contestRepeats = 16 << 10, 16
 func contestLen[T Word]() int { return 8 * contestBytes / simd.Bits[T]() }
 
 // acrossWidths makes a contest of one input for each width from 1 to that of T.
-func acrossWidths[T Word](encode func(r *rand.Rand, width int) []byte, ours, baseline func(dst []T, src []byte, width int) error) contest {
+func acrossWidths[T Word](b *testing.B, encode func(r *rand.Rand, width int) []byte, ours, baseline func(dst []T, src []byte, width int) error) contest {
 	r, dst := rand.New(rand.NewPCG(1, 1)), make([]T, contestLen[T]())
 	var inputs [][]byte
 	for width := 1; width <= simd.Bits[T](); width++ {
-		inputs = append(inputs, encode(r, width))
+		src, theirs := encode(r, width), make([]T, len(dst))
+		if err := errors.Join(ours(dst, src, width), baseline(theirs, src, width)); err != nil || !slices.Equal(dst, theirs) {
+			b.Fatalf("the two sides differ at width %d: %v", width, err)
+		}
+		inputs = append(inputs, src)
 	}
 	side := func(decode func([]T, []byte, int) error) func(*testing.B) {
 		return func(b *testing.B) {
@@ -78,7 +93,7 @@ func acrossWidths[T Word](encode func(r *rand.Rand, width int) []byte, ours, bas
 			}
 		}
 	}
-	return contest{len(inputs) * contestLen[T]() * contestRepeats, side(ours), side(baseline)}
+	return contest{values: len(inputs) * contestLen[T]() * contestRepeats, ours: side(ours), baseline: side(baseline)}
 }
 
 func randomOfWidth[T Word](r *rand.Rand, n, width int) []T {
@@ -89,8 +104,8 @@ func randomOfWidth[T Word](r *rand.Rand, n, width int) []T {
 	return values
 }
 
-func unpackContest[T int32 | int64](*testing.B) contest {
-	return acrossWidths(func(r *rand.Rand, width int) []byte {
+func unpackContest[T int32 | int64](b *testing.B) contest {
+	return acrossWidths(b, func(r *rand.Rand, width int) []byte {
 		packed := AppendPacked(nil, randomOfWidth[T](r, contestLen[T](), width), width)
 		return append(packed, make([]byte, bitpack.PaddingInt64)...)
 	}, Unpack[T], func(dst []T, src []byte, width int) error {
@@ -101,7 +116,7 @@ func unpackContest[T int32 | int64](*testing.B) contest {
 
 // hybridContest has random codes, broken now and then by a repeated one.
 func hybridContest(b *testing.B) contest {
-	return acrossWidths(func(r *rand.Rand, width int) []byte {
+	return acrossWidths(b, func(r *rand.Rand, width int) []byte {
 		codes := randomOfWidth[int32](r, contestLen[int32](), width)
 		for range len(codes) / 512 {
 			run := codes[r.IntN(len(codes)-64):][:8+r.IntN(56)]
@@ -120,7 +135,7 @@ func hybridContest(b *testing.B) contest {
 
 func deltaContest[T int32 | int64](b *testing.B, encode func([]byte, []T) ([]byte, error), decode func([]T, []byte) ([]T, error)) contest {
 	var d DeltaDecoder[T]
-	return acrossWidths(func(r *rand.Rand, width int) []byte {
+	return acrossWidths(b, func(r *rand.Rand, width int) []byte {
 		values := randomOfWidth[T](r, contestLen[T](), width)
 		PrefixSum(values, 0)
 		encoded, err := encode(nil, values)
@@ -137,4 +152,59 @@ func deltaContest[T int32 | int64](b *testing.B, encode func([]byte, []T) ([]byt
 		_, err := decode(dst, src)
 		return err
 	})
+}
+
+// rlev2Contest has signed runs of all four kinds. Half of the values are random,
+// a quarter ascend and a quarter have outliers, and a few repeat.
+func rlev2Contest(b *testing.B) contest {
+	var d RLEv2Decoder
+	n := contestLen[int64]()
+	decode := func(dst []int64, src []byte, _ int) error {
+		d.Reset(src, true)
+		return d.Read(dst)
+	}
+	c := acrossWidths(b, func(r *rand.Rand, width int) []byte {
+		random := randomOfWidth[int64](r, n/2, width)
+		UnZigZag(random)
+		for range 2 {
+			repeats := random[r.IntN(len(random)-maxShortRepeat):][:maxShortRepeat]
+			simd.Fill(repeats, repeats[0])
+		}
+		ascending := randomOfWidth[int64](r, n/4, min(width, 52))
+		PrefixSum(ascending, 0)
+		outliers := randomOfWidth[int64](r, n/4, width/2)
+		for range len(outliers) / 32 {
+			outliers[r.IntN(len(outliers))] = ofWidth(r, min(width, 62))
+		}
+		var encoded []byte
+		for _, values := range [][]int64{random, ascending, outliers} {
+			encoded = AppendRLEv2(encoded, values, true)
+		}
+		return encoded
+	}, decode, decode)
+	c.plainBaseline = true
+	return c
+}
+
+// fastLanesContest unpacks at every width, against storing a constant.
+func fastLanesContest[T Lane](*testing.B) contest {
+	size := simd.LaneBits[T]()
+	src, words := make([]byte, contestBytes), make([]uint64, contestBytes/8)
+	dst := unsafe.Slice((*T)(unsafe.Pointer(&words[0])), 8*contestBytes/size)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(src)
+	return contest{
+		values: size * len(dst),
+		ours: func(b *testing.B) {
+			for width := 1; width <= size; width++ {
+				if err := UnpackFastLanes(dst, src, width, 0); err != nil {
+					b.Fatal(err)
+				}
+			}
+		},
+		baseline: func(*testing.B) {
+			for range size {
+				simd.Fill(words, 7)
+			}
+		},
+	}
 }

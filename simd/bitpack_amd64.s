@@ -8,21 +8,115 @@
 // func unpack32AVX512(dst []uint32, src []byte, l *byte, base uint32) (done int)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VBMI, AVX512VBMI2, BMI2
 TEXT ·unpack32AVX512(SB), NOSPLIT, $0-72
-	MOVQ         src_base+24(FP), AX
-	MOVQ         l+48(FP), CX
-	MOVQ         layout_stride+0(CX), DX
-	MOVQ         dst_base+0(FP), BX
-	MOVQ         dst_len+8(FP), SI
+	MOVQ      src_base+24(FP), AX
+	MOVQ      l+48(FP), CX
+	MOVQ      layout_stride+0(CX), DX
+	MOVQ      dst_base+0(FP), BX
+	MOVQ      dst_len+8(FP), SI
+	VMOVDQU64 layout_mask+0(CX), Z0
+	VMOVDQU64 layout_low+0(CX), Z1
+	VMOVDQU64 layout_below+0(CX), Z2
+	VMOVDQU64 layout_high+0(CX), Z3
+	MOVQ      layout_span+0(CX), DI
+	CMPQ      DI, $+5
+	JGE       wide1
+	MOVL      base+56(FP), DI
+	CMPQ      DI, $+1
+	JGE       based3
+	CMPQ      DI, $+0
+	JLT       based3
+	MOVQ      src_base+24(FP), DI
+	MOVQ      src_len+32(FP), R8
+	LEAQ      (DI)(R8*1), DI
+	MOVQ      layout_reach+0(CX), R8
+	SUBQ      R8, DI
+	SUBQ      DX, DI
+	SUBQ      DX, DI
+	SUBQ      DX, DI
+	CMPQ      SI, $+64
+	JLT       end6
+	CMPQ      DI, AX
+	JLT       end6
+
+loop5:
+	VMOVDQU64 (AX), Z3
+	VPERMB    Z3, Z1, Z3
+	VPSRLVD   Z2, Z3, Z3
+	VPANDQ    Z0, Z3, Z3
+	VMOVDQU64 Z3, (BX)
+	ADDQ      DX, AX
+	VMOVDQU64 (AX), Z3
+	VPERMB    Z3, Z1, Z3
+	VPSRLVD   Z2, Z3, Z3
+	VPANDQ    Z0, Z3, Z3
+	VMOVDQU64 Z3, 64(BX)
+	ADDQ      DX, AX
+	VMOVDQU64 (AX), Z3
+	VPERMB    Z3, Z1, Z3
+	VPSRLVD   Z2, Z3, Z3
+	VPANDQ    Z0, Z3, Z3
+	VMOVDQU64 Z3, 128(BX)
+	ADDQ      DX, AX
+	VMOVDQU64 (AX), Z3
+	VPERMB    Z3, Z1, Z3
+	VPSRLVD   Z2, Z3, Z3
+	VPANDQ    Z0, Z3, Z3
+	VMOVDQU64 Z3, 192(BX)
+	ADDQ      DX, AX
+	ADDQ      $+256, BX
+	ADDQ      $-64, SI
+	CMPQ      DI, AX
+	JLT       end6
+	CMPQ      SI, $+64
+	JGE       loop5
+
+end6:
+	MOVQ  $-1, DI
+	BZHIQ DX, DI, DI
+	KMOVQ DI, K1
+	CMPQ  SI, $+16
+	JLT   end8
+
+loop7:
+	VMOVDQU8.Z (AX), K1, Z3
+	VPERMB     Z3, Z1, Z3
+	VPSRLVD    Z2, Z3, Z3
+	VPANDQ     Z0, Z3, Z3
+	VMOVDQU64  Z3, (BX)
+	ADDQ       DX, AX
+	ADDQ       $+64, BX
+	ADDQ       $-16, SI
+	CMPQ       SI, $+16
+	JGE        loop7
+
+end8:
+	CMPQ       SI, $+1
+	JLT        end9
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVQ      DI, K1
+	MOVQ       layout_width+0(CX), CX
+	IMULQ      SI, CX
+	ADDQ       $+7, CX
+	SHRQ       $0x03, CX
+	MOVQ       $-1, SI
+	BZHIQ      CX, SI, SI
+	KMOVQ      SI, K2
+	VMOVDQU8.Z (AX), K2, Z3
+	VPERMB     Z3, Z1, Z1
+	VPSRLVD    Z2, Z1, Z1
+	VPANDQ     Z0, Z1, Z0
+	VMOVDQU32  Z0, K1, (BX)
+	ADDQ       DX, AX
+	XORL       SI, SI
+
+end9:
+	JMP end4
+
+based3:
 	MOVL         base+56(FP), DI
-	VMOVQ        DI, X0
-	VPBROADCASTD X0, Z0
-	VMOVDQU64    layout_mask+0(CX), Z1
-	VMOVDQU64    layout_low+0(CX), Z2
-	VMOVDQU64    layout_below+0(CX), Z3
-	VMOVDQU64    layout_high+0(CX), Z4
-	MOVQ         layout_span+0(CX), DI
-	CMPQ         DI, $+5
-	JGE          wide1
+	VMOVQ        DI, X3
+	VPBROADCASTD X3, Z3
 	MOVQ         src_base+24(FP), DI
 	MOVQ         src_len+32(FP), R8
 	LEAQ         (DI)(R8*1), DI
@@ -32,69 +126,69 @@ TEXT ·unpack32AVX512(SB), NOSPLIT, $0-72
 	SUBQ         DX, DI
 	SUBQ         DX, DI
 	CMPQ         SI, $+64
-	JLT          end4
+	JLT          end11
 	CMPQ         DI, AX
-	JLT          end4
+	JLT          end11
 
-loop3:
+loop10:
 	VMOVDQU64 (AX), Z4
-	VPERMB    Z4, Z2, Z4
-	VPSRLVD   Z3, Z4, Z4
-	VPANDQ    Z1, Z4, Z4
-	VPADDD    Z0, Z4, Z4
+	VPERMB    Z4, Z1, Z4
+	VPSRLVD   Z2, Z4, Z4
+	VPANDQ    Z0, Z4, Z4
+	VPADDD    Z3, Z4, Z4
 	VMOVDQU64 Z4, (BX)
 	ADDQ      DX, AX
 	VMOVDQU64 (AX), Z4
-	VPERMB    Z4, Z2, Z4
-	VPSRLVD   Z3, Z4, Z4
-	VPANDQ    Z1, Z4, Z4
-	VPADDD    Z0, Z4, Z4
+	VPERMB    Z4, Z1, Z4
+	VPSRLVD   Z2, Z4, Z4
+	VPANDQ    Z0, Z4, Z4
+	VPADDD    Z3, Z4, Z4
 	VMOVDQU64 Z4, 64(BX)
 	ADDQ      DX, AX
 	VMOVDQU64 (AX), Z4
-	VPERMB    Z4, Z2, Z4
-	VPSRLVD   Z3, Z4, Z4
-	VPANDQ    Z1, Z4, Z4
-	VPADDD    Z0, Z4, Z4
+	VPERMB    Z4, Z1, Z4
+	VPSRLVD   Z2, Z4, Z4
+	VPANDQ    Z0, Z4, Z4
+	VPADDD    Z3, Z4, Z4
 	VMOVDQU64 Z4, 128(BX)
 	ADDQ      DX, AX
 	VMOVDQU64 (AX), Z4
-	VPERMB    Z4, Z2, Z4
-	VPSRLVD   Z3, Z4, Z4
-	VPANDQ    Z1, Z4, Z4
-	VPADDD    Z0, Z4, Z4
+	VPERMB    Z4, Z1, Z4
+	VPSRLVD   Z2, Z4, Z4
+	VPANDQ    Z0, Z4, Z4
+	VPADDD    Z3, Z4, Z4
 	VMOVDQU64 Z4, 192(BX)
 	ADDQ      DX, AX
 	ADDQ      $+256, BX
 	ADDQ      $-64, SI
 	CMPQ      DI, AX
-	JLT       end4
+	JLT       end11
 	CMPQ      SI, $+64
-	JGE       loop3
+	JGE       loop10
 
-end4:
+end11:
 	MOVQ  $-1, DI
 	BZHIQ DX, DI, DI
 	KMOVQ DI, K1
 	CMPQ  SI, $+16
-	JLT   end6
+	JLT   end13
 
-loop5:
+loop12:
 	VMOVDQU8.Z (AX), K1, Z4
-	VPERMB     Z4, Z2, Z4
-	VPSRLVD    Z3, Z4, Z4
-	VPANDQ     Z1, Z4, Z4
-	VPADDD     Z0, Z4, Z4
+	VPERMB     Z4, Z1, Z4
+	VPSRLVD    Z2, Z4, Z4
+	VPANDQ     Z0, Z4, Z4
+	VPADDD     Z3, Z4, Z4
 	VMOVDQU64  Z4, (BX)
 	ADDQ       DX, AX
 	ADDQ       $+64, BX
 	ADDQ       $-16, SI
 	CMPQ       SI, $+16
-	JGE        loop5
+	JGE        loop12
 
-end6:
+end13:
 	CMPQ       SI, $+1
-	JLT        end7
+	JLT        end14
 	MOVQ       $-1, DI
 	BZHIQ      SI, DI, DI
 	KMOVQ      DI, K1
@@ -106,18 +200,24 @@ end6:
 	BZHIQ      CX, SI, SI
 	KMOVQ      SI, K2
 	VMOVDQU8.Z (AX), K2, Z4
-	VPERMB     Z4, Z2, Z2
-	VPSRLVD    Z3, Z2, Z2
-	VPANDQ     Z1, Z2, Z1
-	VPADDD     Z0, Z1, Z0
+	VPERMB     Z4, Z1, Z1
+	VPSRLVD    Z2, Z1, Z1
+	VPANDQ     Z0, Z1, Z0
+	VPADDD     Z3, Z0, Z0
 	VMOVDQU32  Z0, K1, (BX)
 	ADDQ       DX, AX
 	XORL       SI, SI
 
-end7:
+end14:
+end4:
 	JMP end2
 
 wide1:
+	MOVL base+56(FP), DI
+	CMPQ DI, $+1
+	JGE  based15
+	CMPQ DI, $+0
+	JLT  based15
 	MOVQ src_base+24(FP), DI
 	MOVQ src_len+32(FP), R8
 	LEAQ (DI)(R8*1), DI
@@ -127,74 +227,172 @@ wide1:
 	SUBQ DX, DI
 	SUBQ DX, DI
 	CMPQ SI, $+64
-	JLT  end9
+	JLT  end18
 	CMPQ DI, AX
-	JLT  end9
+	JLT  end18
 
-loop8:
+loop17:
+	VMOVDQU64 (AX), Z4
+	VPERMB    Z4, Z1, Z5
+	VPERMB    Z4, Z3, Z4
+	VPSHRDVD  Z2, Z4, Z5
+	VPANDQ    Z0, Z5, Z4
+	VMOVDQU64 Z4, (BX)
+	ADDQ      DX, AX
+	VMOVDQU64 (AX), Z4
+	VPERMB    Z4, Z1, Z5
+	VPERMB    Z4, Z3, Z4
+	VPSHRDVD  Z2, Z4, Z5
+	VPANDQ    Z0, Z5, Z4
+	VMOVDQU64 Z4, 64(BX)
+	ADDQ      DX, AX
+	VMOVDQU64 (AX), Z4
+	VPERMB    Z4, Z1, Z5
+	VPERMB    Z4, Z3, Z4
+	VPSHRDVD  Z2, Z4, Z5
+	VPANDQ    Z0, Z5, Z4
+	VMOVDQU64 Z4, 128(BX)
+	ADDQ      DX, AX
+	VMOVDQU64 (AX), Z4
+	VPERMB    Z4, Z1, Z5
+	VPERMB    Z4, Z3, Z4
+	VPSHRDVD  Z2, Z4, Z5
+	VPANDQ    Z0, Z5, Z4
+	VMOVDQU64 Z4, 192(BX)
+	ADDQ      DX, AX
+	ADDQ      $+256, BX
+	ADDQ      $-64, SI
+	CMPQ      DI, AX
+	JLT       end18
+	CMPQ      SI, $+64
+	JGE       loop17
+
+end18:
+	MOVQ  $-1, DI
+	BZHIQ DX, DI, DI
+	KMOVQ DI, K1
+	CMPQ  SI, $+16
+	JLT   end20
+
+loop19:
+	VMOVDQU8.Z (AX), K1, Z4
+	VPERMB     Z4, Z1, Z5
+	VPERMB     Z4, Z3, Z4
+	VPSHRDVD   Z2, Z4, Z5
+	VPANDQ     Z0, Z5, Z4
+	VMOVDQU64  Z4, (BX)
+	ADDQ       DX, AX
+	ADDQ       $+64, BX
+	ADDQ       $-16, SI
+	CMPQ       SI, $+16
+	JGE        loop19
+
+end20:
+	CMPQ       SI, $+1
+	JLT        end21
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVQ      DI, K1
+	MOVQ       layout_width+0(CX), CX
+	IMULQ      SI, CX
+	ADDQ       $+7, CX
+	SHRQ       $0x03, CX
+	MOVQ       $-1, SI
+	BZHIQ      CX, SI, SI
+	KMOVQ      SI, K2
+	VMOVDQU8.Z (AX), K2, Z4
+	VPERMB     Z4, Z1, Z1
+	VPERMB     Z4, Z3, Z3
+	VPSHRDVD   Z2, Z3, Z1
+	VPANDQ     Z0, Z1, Z0
+	VMOVDQU32  Z0, K1, (BX)
+	ADDQ       DX, AX
+	XORL       SI, SI
+
+end21:
+	JMP end16
+
+based15:
+	MOVL         base+56(FP), DI
+	VMOVQ        DI, X4
+	VPBROADCASTD X4, Z4
+	MOVQ         src_base+24(FP), DI
+	MOVQ         src_len+32(FP), R8
+	LEAQ         (DI)(R8*1), DI
+	MOVQ         layout_reach+0(CX), R8
+	SUBQ         R8, DI
+	SUBQ         DX, DI
+	SUBQ         DX, DI
+	SUBQ         DX, DI
+	CMPQ         SI, $+64
+	JLT          end23
+	CMPQ         DI, AX
+	JLT          end23
+
+loop22:
 	VMOVDQU64 (AX), Z5
-	VPERMB    Z5, Z2, Z6
-	VPERMB    Z5, Z4, Z5
-	VPSHRDVD  Z3, Z5, Z6
-	VPANDQ    Z1, Z6, Z5
-	VPADDD    Z0, Z5, Z5
+	VPERMB    Z5, Z1, Z6
+	VPERMB    Z5, Z3, Z5
+	VPSHRDVD  Z2, Z5, Z6
+	VPANDQ    Z0, Z6, Z5
+	VPADDD    Z4, Z5, Z5
 	VMOVDQU64 Z5, (BX)
 	ADDQ      DX, AX
 	VMOVDQU64 (AX), Z5
-	VPERMB    Z5, Z2, Z6
-	VPERMB    Z5, Z4, Z5
-	VPSHRDVD  Z3, Z5, Z6
-	VPANDQ    Z1, Z6, Z5
-	VPADDD    Z0, Z5, Z5
+	VPERMB    Z5, Z1, Z6
+	VPERMB    Z5, Z3, Z5
+	VPSHRDVD  Z2, Z5, Z6
+	VPANDQ    Z0, Z6, Z5
+	VPADDD    Z4, Z5, Z5
 	VMOVDQU64 Z5, 64(BX)
 	ADDQ      DX, AX
 	VMOVDQU64 (AX), Z5
-	VPERMB    Z5, Z2, Z6
-	VPERMB    Z5, Z4, Z5
-	VPSHRDVD  Z3, Z5, Z6
-	VPANDQ    Z1, Z6, Z5
-	VPADDD    Z0, Z5, Z5
+	VPERMB    Z5, Z1, Z6
+	VPERMB    Z5, Z3, Z5
+	VPSHRDVD  Z2, Z5, Z6
+	VPANDQ    Z0, Z6, Z5
+	VPADDD    Z4, Z5, Z5
 	VMOVDQU64 Z5, 128(BX)
 	ADDQ      DX, AX
 	VMOVDQU64 (AX), Z5
-	VPERMB    Z5, Z2, Z6
-	VPERMB    Z5, Z4, Z5
-	VPSHRDVD  Z3, Z5, Z6
-	VPANDQ    Z1, Z6, Z5
-	VPADDD    Z0, Z5, Z5
+	VPERMB    Z5, Z1, Z6
+	VPERMB    Z5, Z3, Z5
+	VPSHRDVD  Z2, Z5, Z6
+	VPANDQ    Z0, Z6, Z5
+	VPADDD    Z4, Z5, Z5
 	VMOVDQU64 Z5, 192(BX)
 	ADDQ      DX, AX
 	ADDQ      $+256, BX
 	ADDQ      $-64, SI
 	CMPQ      DI, AX
-	JLT       end9
+	JLT       end23
 	CMPQ      SI, $+64
-	JGE       loop8
+	JGE       loop22
 
-end9:
+end23:
 	MOVQ  $-1, DI
 	BZHIQ DX, DI, DI
 	KMOVQ DI, K1
 	CMPQ  SI, $+16
-	JLT   end11
+	JLT   end25
 
-loop10:
+loop24:
 	VMOVDQU8.Z (AX), K1, Z5
-	VPERMB     Z5, Z2, Z6
-	VPERMB     Z5, Z4, Z5
-	VPSHRDVD   Z3, Z5, Z6
-	VPANDQ     Z1, Z6, Z5
-	VPADDD     Z0, Z5, Z5
+	VPERMB     Z5, Z1, Z6
+	VPERMB     Z5, Z3, Z5
+	VPSHRDVD   Z2, Z5, Z6
+	VPANDQ     Z0, Z6, Z5
+	VPADDD     Z4, Z5, Z5
 	VMOVDQU64  Z5, (BX)
 	ADDQ       DX, AX
 	ADDQ       $+64, BX
 	ADDQ       $-16, SI
 	CMPQ       SI, $+16
-	JGE        loop10
+	JGE        loop24
 
-end11:
+end25:
 	CMPQ       SI, $+1
-	JLT        end12
+	JLT        end26
 	MOVQ       $-1, DI
 	BZHIQ      SI, DI, DI
 	KMOVQ      DI, K1
@@ -206,16 +404,17 @@ end11:
 	BZHIQ      CX, SI, SI
 	KMOVQ      SI, K2
 	VMOVDQU8.Z (AX), K2, Z5
-	VPERMB     Z5, Z2, Z2
-	VPERMB     Z5, Z4, Z4
-	VPSHRDVD   Z3, Z4, Z2
-	VPANDQ     Z1, Z2, Z1
-	VPADDD     Z0, Z1, Z0
+	VPERMB     Z5, Z1, Z1
+	VPERMB     Z5, Z3, Z3
+	VPSHRDVD   Z2, Z3, Z1
+	VPANDQ     Z0, Z1, Z0
+	VPADDD     Z4, Z0, Z0
 	VMOVDQU32  Z0, K1, (BX)
 	ADDQ       DX, AX
 	XORL       SI, SI
 
-end12:
+end26:
+end16:
 end2:
 	MOVQ dst_len+8(FP), AX
 	SUBQ SI, AX
@@ -226,21 +425,115 @@ end2:
 // func unpack64AVX512(dst []uint64, src []byte, l *byte, base uint64) (done int)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VBMI, AVX512VBMI2, BMI2
 TEXT ·unpack64AVX512(SB), NOSPLIT, $0-72
-	MOVQ         src_base+24(FP), AX
-	MOVQ         l+48(FP), CX
-	MOVQ         layout_stride+0(CX), DX
-	MOVQ         dst_base+0(FP), BX
-	MOVQ         dst_len+8(FP), SI
+	MOVQ      src_base+24(FP), AX
+	MOVQ      l+48(FP), CX
+	MOVQ      layout_stride+0(CX), DX
+	MOVQ      dst_base+0(FP), BX
+	MOVQ      dst_len+8(FP), SI
+	VMOVDQU64 layout_mask+0(CX), Z0
+	VMOVDQU64 layout_low+0(CX), Z1
+	VMOVDQU64 layout_below+0(CX), Z2
+	VMOVDQU64 layout_high+0(CX), Z3
+	MOVQ      layout_span+0(CX), DI
+	CMPQ      DI, $+9
+	JGE       wide1
+	MOVQ      base+56(FP), DI
+	CMPQ      DI, $+1
+	JGE       based3
+	CMPQ      DI, $+0
+	JLT       based3
+	MOVQ      src_base+24(FP), DI
+	MOVQ      src_len+32(FP), R8
+	LEAQ      (DI)(R8*1), DI
+	MOVQ      layout_reach+0(CX), R8
+	SUBQ      R8, DI
+	SUBQ      DX, DI
+	SUBQ      DX, DI
+	SUBQ      DX, DI
+	CMPQ      SI, $+32
+	JLT       end6
+	CMPQ      DI, AX
+	JLT       end6
+
+loop5:
+	VMOVDQU64 (AX), Z3
+	VPERMB    Z3, Z1, Z3
+	VPSRLVQ   Z2, Z3, Z3
+	VPANDQ    Z0, Z3, Z3
+	VMOVDQU64 Z3, (BX)
+	ADDQ      DX, AX
+	VMOVDQU64 (AX), Z3
+	VPERMB    Z3, Z1, Z3
+	VPSRLVQ   Z2, Z3, Z3
+	VPANDQ    Z0, Z3, Z3
+	VMOVDQU64 Z3, 64(BX)
+	ADDQ      DX, AX
+	VMOVDQU64 (AX), Z3
+	VPERMB    Z3, Z1, Z3
+	VPSRLVQ   Z2, Z3, Z3
+	VPANDQ    Z0, Z3, Z3
+	VMOVDQU64 Z3, 128(BX)
+	ADDQ      DX, AX
+	VMOVDQU64 (AX), Z3
+	VPERMB    Z3, Z1, Z3
+	VPSRLVQ   Z2, Z3, Z3
+	VPANDQ    Z0, Z3, Z3
+	VMOVDQU64 Z3, 192(BX)
+	ADDQ      DX, AX
+	ADDQ      $+256, BX
+	ADDQ      $-32, SI
+	CMPQ      DI, AX
+	JLT       end6
+	CMPQ      SI, $+32
+	JGE       loop5
+
+end6:
+	MOVQ  $-1, DI
+	BZHIQ DX, DI, DI
+	KMOVQ DI, K1
+	CMPQ  SI, $+8
+	JLT   end8
+
+loop7:
+	VMOVDQU8.Z (AX), K1, Z3
+	VPERMB     Z3, Z1, Z3
+	VPSRLVQ    Z2, Z3, Z3
+	VPANDQ     Z0, Z3, Z3
+	VMOVDQU64  Z3, (BX)
+	ADDQ       DX, AX
+	ADDQ       $+64, BX
+	ADDQ       $-8, SI
+	CMPQ       SI, $+8
+	JGE        loop7
+
+end8:
+	CMPQ       SI, $+1
+	JLT        end9
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVQ      DI, K1
+	MOVQ       layout_width+0(CX), CX
+	IMULQ      SI, CX
+	ADDQ       $+7, CX
+	SHRQ       $0x03, CX
+	MOVQ       $-1, SI
+	BZHIQ      CX, SI, SI
+	KMOVQ      SI, K2
+	VMOVDQU8.Z (AX), K2, Z3
+	VPERMB     Z3, Z1, Z1
+	VPSRLVQ    Z2, Z1, Z1
+	VPANDQ     Z0, Z1, Z0
+	VMOVDQU64  Z0, K1, (BX)
+	ADDQ       DX, AX
+	XORL       SI, SI
+
+end9:
+	JMP end4
+
+based3:
 	MOVQ         base+56(FP), DI
-	VMOVQ        DI, X0
-	VPBROADCASTQ X0, Z0
-	VMOVDQU64    layout_mask+0(CX), Z1
-	VMOVDQU64    layout_low+0(CX), Z2
-	VMOVDQU64    layout_below+0(CX), Z3
-	VMOVDQU64    layout_high+0(CX), Z4
-	MOVQ         layout_span+0(CX), DI
-	CMPQ         DI, $+9
-	JGE          wide1
+	VMOVQ        DI, X3
+	VPBROADCASTQ X3, Z3
 	MOVQ         src_base+24(FP), DI
 	MOVQ         src_len+32(FP), R8
 	LEAQ         (DI)(R8*1), DI
@@ -250,69 +543,69 @@ TEXT ·unpack64AVX512(SB), NOSPLIT, $0-72
 	SUBQ         DX, DI
 	SUBQ         DX, DI
 	CMPQ         SI, $+32
-	JLT          end4
+	JLT          end11
 	CMPQ         DI, AX
-	JLT          end4
+	JLT          end11
 
-loop3:
+loop10:
 	VMOVDQU64 (AX), Z4
-	VPERMB    Z4, Z2, Z4
-	VPSRLVQ   Z3, Z4, Z4
-	VPANDQ    Z1, Z4, Z4
-	VPADDQ    Z0, Z4, Z4
+	VPERMB    Z4, Z1, Z4
+	VPSRLVQ   Z2, Z4, Z4
+	VPANDQ    Z0, Z4, Z4
+	VPADDQ    Z3, Z4, Z4
 	VMOVDQU64 Z4, (BX)
 	ADDQ      DX, AX
 	VMOVDQU64 (AX), Z4
-	VPERMB    Z4, Z2, Z4
-	VPSRLVQ   Z3, Z4, Z4
-	VPANDQ    Z1, Z4, Z4
-	VPADDQ    Z0, Z4, Z4
+	VPERMB    Z4, Z1, Z4
+	VPSRLVQ   Z2, Z4, Z4
+	VPANDQ    Z0, Z4, Z4
+	VPADDQ    Z3, Z4, Z4
 	VMOVDQU64 Z4, 64(BX)
 	ADDQ      DX, AX
 	VMOVDQU64 (AX), Z4
-	VPERMB    Z4, Z2, Z4
-	VPSRLVQ   Z3, Z4, Z4
-	VPANDQ    Z1, Z4, Z4
-	VPADDQ    Z0, Z4, Z4
+	VPERMB    Z4, Z1, Z4
+	VPSRLVQ   Z2, Z4, Z4
+	VPANDQ    Z0, Z4, Z4
+	VPADDQ    Z3, Z4, Z4
 	VMOVDQU64 Z4, 128(BX)
 	ADDQ      DX, AX
 	VMOVDQU64 (AX), Z4
-	VPERMB    Z4, Z2, Z4
-	VPSRLVQ   Z3, Z4, Z4
-	VPANDQ    Z1, Z4, Z4
-	VPADDQ    Z0, Z4, Z4
+	VPERMB    Z4, Z1, Z4
+	VPSRLVQ   Z2, Z4, Z4
+	VPANDQ    Z0, Z4, Z4
+	VPADDQ    Z3, Z4, Z4
 	VMOVDQU64 Z4, 192(BX)
 	ADDQ      DX, AX
 	ADDQ      $+256, BX
 	ADDQ      $-32, SI
 	CMPQ      DI, AX
-	JLT       end4
+	JLT       end11
 	CMPQ      SI, $+32
-	JGE       loop3
+	JGE       loop10
 
-end4:
+end11:
 	MOVQ  $-1, DI
 	BZHIQ DX, DI, DI
 	KMOVQ DI, K1
 	CMPQ  SI, $+8
-	JLT   end6
+	JLT   end13
 
-loop5:
+loop12:
 	VMOVDQU8.Z (AX), K1, Z4
-	VPERMB     Z4, Z2, Z4
-	VPSRLVQ    Z3, Z4, Z4
-	VPANDQ     Z1, Z4, Z4
-	VPADDQ     Z0, Z4, Z4
+	VPERMB     Z4, Z1, Z4
+	VPSRLVQ    Z2, Z4, Z4
+	VPANDQ     Z0, Z4, Z4
+	VPADDQ     Z3, Z4, Z4
 	VMOVDQU64  Z4, (BX)
 	ADDQ       DX, AX
 	ADDQ       $+64, BX
 	ADDQ       $-8, SI
 	CMPQ       SI, $+8
-	JGE        loop5
+	JGE        loop12
 
-end6:
+end13:
 	CMPQ       SI, $+1
-	JLT        end7
+	JLT        end14
 	MOVQ       $-1, DI
 	BZHIQ      SI, DI, DI
 	KMOVQ      DI, K1
@@ -324,18 +617,24 @@ end6:
 	BZHIQ      CX, SI, SI
 	KMOVQ      SI, K2
 	VMOVDQU8.Z (AX), K2, Z4
-	VPERMB     Z4, Z2, Z2
-	VPSRLVQ    Z3, Z2, Z2
-	VPANDQ     Z1, Z2, Z1
-	VPADDQ     Z0, Z1, Z0
+	VPERMB     Z4, Z1, Z1
+	VPSRLVQ    Z2, Z1, Z1
+	VPANDQ     Z0, Z1, Z0
+	VPADDQ     Z3, Z0, Z0
 	VMOVDQU64  Z0, K1, (BX)
 	ADDQ       DX, AX
 	XORL       SI, SI
 
-end7:
+end14:
+end4:
 	JMP end2
 
 wide1:
+	MOVQ base+56(FP), DI
+	CMPQ DI, $+1
+	JGE  based15
+	CMPQ DI, $+0
+	JLT  based15
 	MOVQ src_base+24(FP), DI
 	MOVQ src_len+32(FP), R8
 	LEAQ (DI)(R8*1), DI
@@ -345,74 +644,172 @@ wide1:
 	SUBQ DX, DI
 	SUBQ DX, DI
 	CMPQ SI, $+32
-	JLT  end9
+	JLT  end18
 	CMPQ DI, AX
-	JLT  end9
+	JLT  end18
 
-loop8:
+loop17:
+	VMOVDQU64 (AX), Z4
+	VPERMB    Z4, Z1, Z5
+	VPERMB    Z4, Z3, Z4
+	VPSHRDVQ  Z2, Z4, Z5
+	VPANDQ    Z0, Z5, Z4
+	VMOVDQU64 Z4, (BX)
+	ADDQ      DX, AX
+	VMOVDQU64 (AX), Z4
+	VPERMB    Z4, Z1, Z5
+	VPERMB    Z4, Z3, Z4
+	VPSHRDVQ  Z2, Z4, Z5
+	VPANDQ    Z0, Z5, Z4
+	VMOVDQU64 Z4, 64(BX)
+	ADDQ      DX, AX
+	VMOVDQU64 (AX), Z4
+	VPERMB    Z4, Z1, Z5
+	VPERMB    Z4, Z3, Z4
+	VPSHRDVQ  Z2, Z4, Z5
+	VPANDQ    Z0, Z5, Z4
+	VMOVDQU64 Z4, 128(BX)
+	ADDQ      DX, AX
+	VMOVDQU64 (AX), Z4
+	VPERMB    Z4, Z1, Z5
+	VPERMB    Z4, Z3, Z4
+	VPSHRDVQ  Z2, Z4, Z5
+	VPANDQ    Z0, Z5, Z4
+	VMOVDQU64 Z4, 192(BX)
+	ADDQ      DX, AX
+	ADDQ      $+256, BX
+	ADDQ      $-32, SI
+	CMPQ      DI, AX
+	JLT       end18
+	CMPQ      SI, $+32
+	JGE       loop17
+
+end18:
+	MOVQ  $-1, DI
+	BZHIQ DX, DI, DI
+	KMOVQ DI, K1
+	CMPQ  SI, $+8
+	JLT   end20
+
+loop19:
+	VMOVDQU8.Z (AX), K1, Z4
+	VPERMB     Z4, Z1, Z5
+	VPERMB     Z4, Z3, Z4
+	VPSHRDVQ   Z2, Z4, Z5
+	VPANDQ     Z0, Z5, Z4
+	VMOVDQU64  Z4, (BX)
+	ADDQ       DX, AX
+	ADDQ       $+64, BX
+	ADDQ       $-8, SI
+	CMPQ       SI, $+8
+	JGE        loop19
+
+end20:
+	CMPQ       SI, $+1
+	JLT        end21
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVQ      DI, K1
+	MOVQ       layout_width+0(CX), CX
+	IMULQ      SI, CX
+	ADDQ       $+7, CX
+	SHRQ       $0x03, CX
+	MOVQ       $-1, SI
+	BZHIQ      CX, SI, SI
+	KMOVQ      SI, K2
+	VMOVDQU8.Z (AX), K2, Z4
+	VPERMB     Z4, Z1, Z1
+	VPERMB     Z4, Z3, Z3
+	VPSHRDVQ   Z2, Z3, Z1
+	VPANDQ     Z0, Z1, Z0
+	VMOVDQU64  Z0, K1, (BX)
+	ADDQ       DX, AX
+	XORL       SI, SI
+
+end21:
+	JMP end16
+
+based15:
+	MOVQ         base+56(FP), DI
+	VMOVQ        DI, X4
+	VPBROADCASTQ X4, Z4
+	MOVQ         src_base+24(FP), DI
+	MOVQ         src_len+32(FP), R8
+	LEAQ         (DI)(R8*1), DI
+	MOVQ         layout_reach+0(CX), R8
+	SUBQ         R8, DI
+	SUBQ         DX, DI
+	SUBQ         DX, DI
+	SUBQ         DX, DI
+	CMPQ         SI, $+32
+	JLT          end23
+	CMPQ         DI, AX
+	JLT          end23
+
+loop22:
 	VMOVDQU64 (AX), Z5
-	VPERMB    Z5, Z2, Z6
-	VPERMB    Z5, Z4, Z5
-	VPSHRDVQ  Z3, Z5, Z6
-	VPANDQ    Z1, Z6, Z5
-	VPADDQ    Z0, Z5, Z5
+	VPERMB    Z5, Z1, Z6
+	VPERMB    Z5, Z3, Z5
+	VPSHRDVQ  Z2, Z5, Z6
+	VPANDQ    Z0, Z6, Z5
+	VPADDQ    Z4, Z5, Z5
 	VMOVDQU64 Z5, (BX)
 	ADDQ      DX, AX
 	VMOVDQU64 (AX), Z5
-	VPERMB    Z5, Z2, Z6
-	VPERMB    Z5, Z4, Z5
-	VPSHRDVQ  Z3, Z5, Z6
-	VPANDQ    Z1, Z6, Z5
-	VPADDQ    Z0, Z5, Z5
+	VPERMB    Z5, Z1, Z6
+	VPERMB    Z5, Z3, Z5
+	VPSHRDVQ  Z2, Z5, Z6
+	VPANDQ    Z0, Z6, Z5
+	VPADDQ    Z4, Z5, Z5
 	VMOVDQU64 Z5, 64(BX)
 	ADDQ      DX, AX
 	VMOVDQU64 (AX), Z5
-	VPERMB    Z5, Z2, Z6
-	VPERMB    Z5, Z4, Z5
-	VPSHRDVQ  Z3, Z5, Z6
-	VPANDQ    Z1, Z6, Z5
-	VPADDQ    Z0, Z5, Z5
+	VPERMB    Z5, Z1, Z6
+	VPERMB    Z5, Z3, Z5
+	VPSHRDVQ  Z2, Z5, Z6
+	VPANDQ    Z0, Z6, Z5
+	VPADDQ    Z4, Z5, Z5
 	VMOVDQU64 Z5, 128(BX)
 	ADDQ      DX, AX
 	VMOVDQU64 (AX), Z5
-	VPERMB    Z5, Z2, Z6
-	VPERMB    Z5, Z4, Z5
-	VPSHRDVQ  Z3, Z5, Z6
-	VPANDQ    Z1, Z6, Z5
-	VPADDQ    Z0, Z5, Z5
+	VPERMB    Z5, Z1, Z6
+	VPERMB    Z5, Z3, Z5
+	VPSHRDVQ  Z2, Z5, Z6
+	VPANDQ    Z0, Z6, Z5
+	VPADDQ    Z4, Z5, Z5
 	VMOVDQU64 Z5, 192(BX)
 	ADDQ      DX, AX
 	ADDQ      $+256, BX
 	ADDQ      $-32, SI
 	CMPQ      DI, AX
-	JLT       end9
+	JLT       end23
 	CMPQ      SI, $+32
-	JGE       loop8
+	JGE       loop22
 
-end9:
+end23:
 	MOVQ  $-1, DI
 	BZHIQ DX, DI, DI
 	KMOVQ DI, K1
 	CMPQ  SI, $+8
-	JLT   end11
+	JLT   end25
 
-loop10:
+loop24:
 	VMOVDQU8.Z (AX), K1, Z5
-	VPERMB     Z5, Z2, Z6
-	VPERMB     Z5, Z4, Z5
-	VPSHRDVQ   Z3, Z5, Z6
-	VPANDQ     Z1, Z6, Z5
-	VPADDQ     Z0, Z5, Z5
+	VPERMB     Z5, Z1, Z6
+	VPERMB     Z5, Z3, Z5
+	VPSHRDVQ   Z2, Z5, Z6
+	VPANDQ     Z0, Z6, Z5
+	VPADDQ     Z4, Z5, Z5
 	VMOVDQU64  Z5, (BX)
 	ADDQ       DX, AX
 	ADDQ       $+64, BX
 	ADDQ       $-8, SI
 	CMPQ       SI, $+8
-	JGE        loop10
+	JGE        loop24
 
-end11:
+end25:
 	CMPQ       SI, $+1
-	JLT        end12
+	JLT        end26
 	MOVQ       $-1, DI
 	BZHIQ      SI, DI, DI
 	KMOVQ      DI, K1
@@ -424,16 +821,17 @@ end11:
 	BZHIQ      CX, SI, SI
 	KMOVQ      SI, K2
 	VMOVDQU8.Z (AX), K2, Z5
-	VPERMB     Z5, Z2, Z2
-	VPERMB     Z5, Z4, Z4
-	VPSHRDVQ   Z3, Z4, Z2
-	VPANDQ     Z1, Z2, Z1
-	VPADDQ     Z0, Z1, Z0
+	VPERMB     Z5, Z1, Z1
+	VPERMB     Z5, Z3, Z3
+	VPSHRDVQ   Z2, Z3, Z1
+	VPANDQ     Z0, Z1, Z0
+	VPADDQ     Z4, Z0, Z0
 	VMOVDQU64  Z0, K1, (BX)
 	ADDQ       DX, AX
 	XORL       SI, SI
 
-end12:
+end26:
+end16:
 end2:
 	MOVQ dst_len+8(FP), AX
 	SUBQ SI, AX
@@ -444,26 +842,112 @@ end2:
 // func unpack32AVX2(dst []uint32, src []byte, l *byte, base uint32) (done int)
 // Requires: AVX, AVX2
 TEXT ·unpack32AVX2(SB), NOSPLIT, $0-72
-	MOVQ         src_base+24(FP), AX
-	MOVQ         l+48(FP), CX
-	MOVQ         layout_stride+0(CX), DX
-	MOVQ         layout_offsets+0(CX), BX
-	MOVQ         layout_offsets+8(CX), SI
-	MOVQ         layout_offsets+16(CX), DI
-	MOVQ         layout_offsets+24(CX), R8
-	MOVQ         dst_base+0(FP), R9
-	MOVQ         dst_len+8(FP), R10
+	MOVQ    src_base+24(FP), AX
+	MOVQ    l+48(FP), CX
+	MOVQ    layout_stride+0(CX), DX
+	MOVQ    layout_offsets+0(CX), BX
+	MOVQ    layout_offsets+8(CX), SI
+	MOVQ    layout_offsets+16(CX), DI
+	MOVQ    layout_offsets+24(CX), R8
+	MOVQ    dst_base+0(FP), R9
+	MOVQ    dst_len+8(FP), R10
+	VMOVDQU layout_mask+0(CX), Y0
+	VMOVDQU layout_low+0(CX), Y1
+	VMOVDQU layout_below+0(CX), Y2
+	VMOVDQU layout_low+32(CX), Y3
+	VMOVDQU layout_below+32(CX), Y4
+	MOVQ    layout_span+0(CX), R11
+	CMPQ    R11, $+5
+	JGE     wide1
+	MOVL    base+56(FP), R11
+	CMPQ    R11, $+1
+	JGE     based3
+	CMPQ    R11, $+0
+	JLT     based3
+	MOVQ    src_base+24(FP), R11
+	MOVQ    src_len+32(FP), R12
+	LEAQ    (R11)(R12*1), R11
+	MOVQ    layout_reach+0(CX), R12
+	SUBQ    R12, R11
+	SUBQ    DX, R11
+	CMPQ    R10, $+32
+	JLT     end6
+	CMPQ    R11, AX
+	JLT     end6
+
+loop5:
+	VBROADCASTI128 (AX)(BX*1), Y5
+	VINSERTI128    $0x01, (AX)(SI*1), Y5, Y5
+	VPSHUFB        Y1, Y5, Y5
+	VPSRLVD        Y2, Y5, Y5
+	VPAND          Y0, Y5, Y5
+	VMOVDQU        Y5, (R9)
+	VBROADCASTI128 (AX)(DI*1), Y5
+	VINSERTI128    $0x01, (AX)(R8*1), Y5, Y5
+	VPSHUFB        Y3, Y5, Y5
+	VPSRLVD        Y4, Y5, Y5
+	VPAND          Y0, Y5, Y5
+	VMOVDQU        Y5, 32(R9)
+	ADDQ           DX, AX
+	VBROADCASTI128 (AX)(BX*1), Y5
+	VINSERTI128    $0x01, (AX)(SI*1), Y5, Y5
+	VPSHUFB        Y1, Y5, Y5
+	VPSRLVD        Y2, Y5, Y5
+	VPAND          Y0, Y5, Y5
+	VMOVDQU        Y5, 64(R9)
+	VBROADCASTI128 (AX)(DI*1), Y5
+	VINSERTI128    $0x01, (AX)(R8*1), Y5, Y5
+	VPSHUFB        Y3, Y5, Y5
+	VPSRLVD        Y4, Y5, Y5
+	VPAND          Y0, Y5, Y5
+	VMOVDQU        Y5, 96(R9)
+	ADDQ           DX, AX
+	ADDQ           $+128, R9
+	ADDQ           $-32, R10
+	CMPQ           R11, AX
+	JLT            end6
+	CMPQ           R10, $+32
+	JGE            loop5
+
+end6:
+	MOVQ src_base+24(FP), R11
+	MOVQ src_len+32(FP), R12
+	LEAQ (R11)(R12*1), R11
+	MOVQ layout_reach+0(CX), CX
+	SUBQ CX, R11
+	CMPQ R10, $+16
+	JLT  end8
+	CMPQ R11, AX
+	JLT  end8
+
+loop7:
+	VBROADCASTI128 (AX)(BX*1), Y5
+	VINSERTI128    $0x01, (AX)(SI*1), Y5, Y5
+	VPSHUFB        Y1, Y5, Y5
+	VPSRLVD        Y2, Y5, Y5
+	VPAND          Y0, Y5, Y5
+	VMOVDQU        Y5, (R9)
+	VBROADCASTI128 (AX)(DI*1), Y5
+	VINSERTI128    $0x01, (AX)(R8*1), Y5, Y5
+	VPSHUFB        Y3, Y5, Y5
+	VPSRLVD        Y4, Y5, Y5
+	VPAND          Y0, Y5, Y5
+	VMOVDQU        Y5, 32(R9)
+	ADDQ           DX, AX
+	ADDQ           $+64, R9
+	ADDQ           $-16, R10
+	CMPQ           R11, AX
+	JLT            end8
+	CMPQ           R10, $+16
+	JGE            loop7
+
+end8:
+	JMP end4
+
+based3:
 	MOVL         base+56(FP), R11
-	VMOVQ        R11, X0
-	VPBROADCASTD X0, Y0
-	VMOVDQU      layout_mask+0(CX), Y1
-	VMOVDQU      layout_low+0(CX), Y2
-	VMOVDQU      layout_below+0(CX), Y3
-	VMOVDQU      layout_low+32(CX), Y4
-	VMOVDQU      layout_below+32(CX), Y5
-	MOVQ         layout_span+0(CX), R11
-	CMPQ         R11, $+5
-	JGE          wide1
+	VMOVQ        R11, X5
+	VPBROADCASTD X5, Y5
 	MOVQ         src_base+24(FP), R11
 	MOVQ         src_len+32(FP), R12
 	LEAQ         (R11)(R12*1), R11
@@ -471,86 +955,92 @@ TEXT ·unpack32AVX2(SB), NOSPLIT, $0-72
 	SUBQ         R12, R11
 	SUBQ         DX, R11
 	CMPQ         R10, $+32
-	JLT          end4
+	JLT          end10
 	CMPQ         R11, AX
-	JLT          end4
+	JLT          end10
 
-loop3:
+loop9:
 	VBROADCASTI128 (AX)(BX*1), Y6
 	VINSERTI128    $0x01, (AX)(SI*1), Y6, Y6
-	VPSHUFB        Y2, Y6, Y6
-	VPSRLVD        Y3, Y6, Y6
-	VPAND          Y1, Y6, Y6
-	VPADDD         Y0, Y6, Y6
+	VPSHUFB        Y1, Y6, Y6
+	VPSRLVD        Y2, Y6, Y6
+	VPAND          Y0, Y6, Y6
+	VPADDD         Y5, Y6, Y6
 	VMOVDQU        Y6, (R9)
 	VBROADCASTI128 (AX)(DI*1), Y6
 	VINSERTI128    $0x01, (AX)(R8*1), Y6, Y6
-	VPSHUFB        Y4, Y6, Y6
-	VPSRLVD        Y5, Y6, Y6
-	VPAND          Y1, Y6, Y6
-	VPADDD         Y0, Y6, Y6
+	VPSHUFB        Y3, Y6, Y6
+	VPSRLVD        Y4, Y6, Y6
+	VPAND          Y0, Y6, Y6
+	VPADDD         Y5, Y6, Y6
 	VMOVDQU        Y6, 32(R9)
 	ADDQ           DX, AX
 	VBROADCASTI128 (AX)(BX*1), Y6
 	VINSERTI128    $0x01, (AX)(SI*1), Y6, Y6
-	VPSHUFB        Y2, Y6, Y6
-	VPSRLVD        Y3, Y6, Y6
-	VPAND          Y1, Y6, Y6
-	VPADDD         Y0, Y6, Y6
+	VPSHUFB        Y1, Y6, Y6
+	VPSRLVD        Y2, Y6, Y6
+	VPAND          Y0, Y6, Y6
+	VPADDD         Y5, Y6, Y6
 	VMOVDQU        Y6, 64(R9)
 	VBROADCASTI128 (AX)(DI*1), Y6
 	VINSERTI128    $0x01, (AX)(R8*1), Y6, Y6
-	VPSHUFB        Y4, Y6, Y6
-	VPSRLVD        Y5, Y6, Y6
-	VPAND          Y1, Y6, Y6
-	VPADDD         Y0, Y6, Y6
+	VPSHUFB        Y3, Y6, Y6
+	VPSRLVD        Y4, Y6, Y6
+	VPAND          Y0, Y6, Y6
+	VPADDD         Y5, Y6, Y6
 	VMOVDQU        Y6, 96(R9)
 	ADDQ           DX, AX
 	ADDQ           $+128, R9
 	ADDQ           $-32, R10
 	CMPQ           R11, AX
-	JLT            end4
+	JLT            end10
 	CMPQ           R10, $+32
-	JGE            loop3
+	JGE            loop9
 
-end4:
+end10:
 	MOVQ src_base+24(FP), R11
 	MOVQ src_len+32(FP), R12
 	LEAQ (R11)(R12*1), R11
 	MOVQ layout_reach+0(CX), CX
 	SUBQ CX, R11
 	CMPQ R10, $+16
-	JLT  end6
+	JLT  end12
 	CMPQ R11, AX
-	JLT  end6
+	JLT  end12
 
-loop5:
+loop11:
 	VBROADCASTI128 (AX)(BX*1), Y6
 	VINSERTI128    $0x01, (AX)(SI*1), Y6, Y6
-	VPSHUFB        Y2, Y6, Y6
-	VPSRLVD        Y3, Y6, Y6
-	VPAND          Y1, Y6, Y6
-	VPADDD         Y0, Y6, Y6
+	VPSHUFB        Y1, Y6, Y6
+	VPSRLVD        Y2, Y6, Y6
+	VPAND          Y0, Y6, Y6
+	VPADDD         Y5, Y6, Y6
 	VMOVDQU        Y6, (R9)
 	VBROADCASTI128 (AX)(DI*1), Y6
 	VINSERTI128    $0x01, (AX)(R8*1), Y6, Y6
-	VPSHUFB        Y4, Y6, Y6
-	VPSRLVD        Y5, Y6, Y6
-	VPAND          Y1, Y6, Y6
-	VPADDD         Y0, Y6, Y6
+	VPSHUFB        Y3, Y6, Y6
+	VPSRLVD        Y4, Y6, Y6
+	VPAND          Y0, Y6, Y6
+	VPADDD         Y5, Y6, Y6
 	VMOVDQU        Y6, 32(R9)
 	ADDQ           DX, AX
 	ADDQ           $+64, R9
 	ADDQ           $-16, R10
 	CMPQ           R11, AX
-	JLT            end6
+	JLT            end12
 	CMPQ           R10, $+16
-	JGE            loop5
+	JGE            loop11
 
-end6:
+end12:
+end4:
 	JMP end2
 
 wide1:
+	MOVL base+56(FP), R11
+	CMPQ R11, $+1
+	JGE  based13
+	CMPQ R11, $+0
+	JLT  based13
 	MOVQ src_base+24(FP), R11
 	MOVQ src_len+32(FP), R12
 	LEAQ (R11)(R12*1), R11
@@ -558,110 +1048,167 @@ wide1:
 	SUBQ R12, R11
 	SUBQ DX, R11
 	CMPQ R10, $+32
-	JLT  end8
+	JLT  end16
 	CMPQ R11, AX
-	JLT  end8
+	JLT  end16
 
-loop7:
+loop15:
 	MOVQ           layout_lowSkew+0(CX), R12
+	LEAQ           (AX)(R12*1), R12
+	VBROADCASTI128 (R12)(BX*1), Y5
+	VINSERTI128    $0x01, (R12)(SI*1), Y5, Y5
+	VPSHUFB        Y1, Y5, Y5
+	VPSRLVD        Y2, Y5, Y5
+	MOVQ           layout_highSkew+0(CX), R12
 	LEAQ           (AX)(R12*1), R12
 	VBROADCASTI128 (R12)(BX*1), Y6
 	VINSERTI128    $0x01, (R12)(SI*1), Y6, Y6
-	VPSHUFB        Y2, Y6, Y6
-	VPSRLVD        Y3, Y6, Y6
-	MOVQ           layout_highSkew+0(CX), R12
-	LEAQ           (AX)(R12*1), R12
-	VBROADCASTI128 (R12)(BX*1), Y7
-	VINSERTI128    $0x01, (R12)(SI*1), Y7, Y7
-	VMOVDQU        layout_high+0(CX), Y8
-	VPSHUFB        Y8, Y7, Y7
-	VMOVDQU        layout_above+0(CX), Y8
-	VPSLLVD        Y8, Y7, Y7
-	VPOR           Y7, Y6, Y6
-	VPAND          Y1, Y6, Y6
-	VPADDD         Y0, Y6, Y6
-	VMOVDQU        Y6, (R9)
+	VMOVDQU        layout_high+0(CX), Y7
+	VPSHUFB        Y7, Y6, Y6
+	VMOVDQU        layout_above+0(CX), Y7
+	VPSLLVD        Y7, Y6, Y6
+	VPOR           Y6, Y5, Y5
+	VPAND          Y0, Y5, Y5
+	VMOVDQU        Y5, (R9)
 	MOVQ           layout_lowSkew+0(CX), R12
+	LEAQ           (AX)(R12*1), R12
+	VBROADCASTI128 (R12)(DI*1), Y5
+	VINSERTI128    $0x01, (R12)(R8*1), Y5, Y5
+	VPSHUFB        Y3, Y5, Y5
+	VPSRLVD        Y4, Y5, Y5
+	MOVQ           layout_highSkew+0(CX), R12
 	LEAQ           (AX)(R12*1), R12
 	VBROADCASTI128 (R12)(DI*1), Y6
 	VINSERTI128    $0x01, (R12)(R8*1), Y6, Y6
-	VPSHUFB        Y4, Y6, Y6
-	VPSRLVD        Y5, Y6, Y6
-	MOVQ           layout_highSkew+0(CX), R12
-	LEAQ           (AX)(R12*1), R12
-	VBROADCASTI128 (R12)(DI*1), Y7
-	VINSERTI128    $0x01, (R12)(R8*1), Y7, Y7
-	VMOVDQU        layout_high+32(CX), Y8
-	VPSHUFB        Y8, Y7, Y7
-	VMOVDQU        layout_above+32(CX), Y8
-	VPSLLVD        Y8, Y7, Y7
-	VPOR           Y7, Y6, Y6
-	VPAND          Y1, Y6, Y6
-	VPADDD         Y0, Y6, Y6
-	VMOVDQU        Y6, 32(R9)
+	VMOVDQU        layout_high+32(CX), Y7
+	VPSHUFB        Y7, Y6, Y6
+	VMOVDQU        layout_above+32(CX), Y7
+	VPSLLVD        Y7, Y6, Y6
+	VPOR           Y6, Y5, Y5
+	VPAND          Y0, Y5, Y5
+	VMOVDQU        Y5, 32(R9)
 	ADDQ           DX, AX
 	MOVQ           layout_lowSkew+0(CX), R12
 	LEAQ           (AX)(R12*1), R12
-	VBROADCASTI128 (R12)(BX*1), Y6
-	VINSERTI128    $0x01, (R12)(SI*1), Y6, Y6
-	VPSHUFB        Y2, Y6, Y6
-	VPSRLVD        Y3, Y6, Y6
+	VBROADCASTI128 (R12)(BX*1), Y5
+	VINSERTI128    $0x01, (R12)(SI*1), Y5, Y5
+	VPSHUFB        Y1, Y5, Y5
+	VPSRLVD        Y2, Y5, Y5
 	MOVQ           layout_highSkew+0(CX), R12
 	LEAQ           (AX)(R12*1), R12
-	VBROADCASTI128 (R12)(BX*1), Y7
-	VINSERTI128    $0x01, (R12)(SI*1), Y7, Y7
-	VMOVDQU        layout_high+0(CX), Y8
-	VPSHUFB        Y8, Y7, Y7
-	VMOVDQU        layout_above+0(CX), Y8
-	VPSLLVD        Y8, Y7, Y7
-	VPOR           Y7, Y6, Y6
-	VPAND          Y1, Y6, Y6
-	VPADDD         Y0, Y6, Y6
-	VMOVDQU        Y6, 64(R9)
+	VBROADCASTI128 (R12)(BX*1), Y6
+	VINSERTI128    $0x01, (R12)(SI*1), Y6, Y6
+	VMOVDQU        layout_high+0(CX), Y7
+	VPSHUFB        Y7, Y6, Y6
+	VMOVDQU        layout_above+0(CX), Y7
+	VPSLLVD        Y7, Y6, Y6
+	VPOR           Y6, Y5, Y5
+	VPAND          Y0, Y5, Y5
+	VMOVDQU        Y5, 64(R9)
 	MOVQ           layout_lowSkew+0(CX), R12
+	LEAQ           (AX)(R12*1), R12
+	VBROADCASTI128 (R12)(DI*1), Y5
+	VINSERTI128    $0x01, (R12)(R8*1), Y5, Y5
+	VPSHUFB        Y3, Y5, Y5
+	VPSRLVD        Y4, Y5, Y5
+	MOVQ           layout_highSkew+0(CX), R12
 	LEAQ           (AX)(R12*1), R12
 	VBROADCASTI128 (R12)(DI*1), Y6
 	VINSERTI128    $0x01, (R12)(R8*1), Y6, Y6
-	VPSHUFB        Y4, Y6, Y6
-	VPSRLVD        Y5, Y6, Y6
-	MOVQ           layout_highSkew+0(CX), R12
-	LEAQ           (AX)(R12*1), R12
-	VBROADCASTI128 (R12)(DI*1), Y7
-	VINSERTI128    $0x01, (R12)(R8*1), Y7, Y7
-	VMOVDQU        layout_high+32(CX), Y8
-	VPSHUFB        Y8, Y7, Y7
-	VMOVDQU        layout_above+32(CX), Y8
-	VPSLLVD        Y8, Y7, Y7
-	VPOR           Y7, Y6, Y6
-	VPAND          Y1, Y6, Y6
-	VPADDD         Y0, Y6, Y6
-	VMOVDQU        Y6, 96(R9)
+	VMOVDQU        layout_high+32(CX), Y7
+	VPSHUFB        Y7, Y6, Y6
+	VMOVDQU        layout_above+32(CX), Y7
+	VPSLLVD        Y7, Y6, Y6
+	VPOR           Y6, Y5, Y5
+	VPAND          Y0, Y5, Y5
+	VMOVDQU        Y5, 96(R9)
 	ADDQ           DX, AX
 	ADDQ           $+128, R9
 	ADDQ           $-32, R10
 	CMPQ           R11, AX
-	JLT            end8
+	JLT            end16
 	CMPQ           R10, $+32
-	JGE            loop7
+	JGE            loop15
 
-end8:
+end16:
 	MOVQ src_base+24(FP), R11
 	MOVQ src_len+32(FP), R12
 	LEAQ (R11)(R12*1), R11
 	MOVQ layout_reach+0(CX), R12
 	SUBQ R12, R11
 	CMPQ R10, $+16
-	JLT  end10
+	JLT  end18
 	CMPQ R11, AX
-	JLT  end10
+	JLT  end18
 
-loop9:
+loop17:
+	MOVQ           layout_lowSkew+0(CX), R12
+	LEAQ           (AX)(R12*1), R12
+	VBROADCASTI128 (R12)(BX*1), Y5
+	VINSERTI128    $0x01, (R12)(SI*1), Y5, Y5
+	VPSHUFB        Y1, Y5, Y5
+	VPSRLVD        Y2, Y5, Y5
+	MOVQ           layout_highSkew+0(CX), R12
+	LEAQ           (AX)(R12*1), R12
+	VBROADCASTI128 (R12)(BX*1), Y6
+	VINSERTI128    $0x01, (R12)(SI*1), Y6, Y6
+	VMOVDQU        layout_high+0(CX), Y7
+	VPSHUFB        Y7, Y6, Y6
+	VMOVDQU        layout_above+0(CX), Y7
+	VPSLLVD        Y7, Y6, Y6
+	VPOR           Y6, Y5, Y5
+	VPAND          Y0, Y5, Y5
+	VMOVDQU        Y5, (R9)
+	MOVQ           layout_lowSkew+0(CX), R12
+	LEAQ           (AX)(R12*1), R12
+	VBROADCASTI128 (R12)(DI*1), Y5
+	VINSERTI128    $0x01, (R12)(R8*1), Y5, Y5
+	VPSHUFB        Y3, Y5, Y5
+	VPSRLVD        Y4, Y5, Y5
+	MOVQ           layout_highSkew+0(CX), R12
+	LEAQ           (AX)(R12*1), R12
+	VBROADCASTI128 (R12)(DI*1), Y6
+	VINSERTI128    $0x01, (R12)(R8*1), Y6, Y6
+	VMOVDQU        layout_high+32(CX), Y7
+	VPSHUFB        Y7, Y6, Y6
+	VMOVDQU        layout_above+32(CX), Y7
+	VPSLLVD        Y7, Y6, Y6
+	VPOR           Y6, Y5, Y5
+	VPAND          Y0, Y5, Y5
+	VMOVDQU        Y5, 32(R9)
+	ADDQ           DX, AX
+	ADDQ           $+64, R9
+	ADDQ           $-16, R10
+	CMPQ           R11, AX
+	JLT            end18
+	CMPQ           R10, $+16
+	JGE            loop17
+
+end18:
+	JMP end14
+
+based13:
+	MOVL         base+56(FP), R11
+	VMOVQ        R11, X5
+	VPBROADCASTD X5, Y5
+	MOVQ         src_base+24(FP), R11
+	MOVQ         src_len+32(FP), R12
+	LEAQ         (R11)(R12*1), R11
+	MOVQ         layout_reach+0(CX), R12
+	SUBQ         R12, R11
+	SUBQ         DX, R11
+	CMPQ         R10, $+32
+	JLT          end20
+	CMPQ         R11, AX
+	JLT          end20
+
+loop19:
 	MOVQ           layout_lowSkew+0(CX), R12
 	LEAQ           (AX)(R12*1), R12
 	VBROADCASTI128 (R12)(BX*1), Y6
 	VINSERTI128    $0x01, (R12)(SI*1), Y6, Y6
-	VPSHUFB        Y2, Y6, Y6
-	VPSRLVD        Y3, Y6, Y6
+	VPSHUFB        Y1, Y6, Y6
+	VPSRLVD        Y2, Y6, Y6
 	MOVQ           layout_highSkew+0(CX), R12
 	LEAQ           (AX)(R12*1), R12
 	VBROADCASTI128 (R12)(BX*1), Y7
@@ -671,15 +1218,15 @@ loop9:
 	VMOVDQU        layout_above+0(CX), Y8
 	VPSLLVD        Y8, Y7, Y7
 	VPOR           Y7, Y6, Y6
-	VPAND          Y1, Y6, Y6
-	VPADDD         Y0, Y6, Y6
+	VPAND          Y0, Y6, Y6
+	VPADDD         Y5, Y6, Y6
 	VMOVDQU        Y6, (R9)
 	MOVQ           layout_lowSkew+0(CX), R12
 	LEAQ           (AX)(R12*1), R12
 	VBROADCASTI128 (R12)(DI*1), Y6
 	VINSERTI128    $0x01, (R12)(R8*1), Y6, Y6
-	VPSHUFB        Y4, Y6, Y6
-	VPSRLVD        Y5, Y6, Y6
+	VPSHUFB        Y3, Y6, Y6
+	VPSRLVD        Y4, Y6, Y6
 	MOVQ           layout_highSkew+0(CX), R12
 	LEAQ           (AX)(R12*1), R12
 	VBROADCASTI128 (R12)(DI*1), Y7
@@ -689,18 +1236,112 @@ loop9:
 	VMOVDQU        layout_above+32(CX), Y8
 	VPSLLVD        Y8, Y7, Y7
 	VPOR           Y7, Y6, Y6
-	VPAND          Y1, Y6, Y6
-	VPADDD         Y0, Y6, Y6
+	VPAND          Y0, Y6, Y6
+	VPADDD         Y5, Y6, Y6
+	VMOVDQU        Y6, 32(R9)
+	ADDQ           DX, AX
+	MOVQ           layout_lowSkew+0(CX), R12
+	LEAQ           (AX)(R12*1), R12
+	VBROADCASTI128 (R12)(BX*1), Y6
+	VINSERTI128    $0x01, (R12)(SI*1), Y6, Y6
+	VPSHUFB        Y1, Y6, Y6
+	VPSRLVD        Y2, Y6, Y6
+	MOVQ           layout_highSkew+0(CX), R12
+	LEAQ           (AX)(R12*1), R12
+	VBROADCASTI128 (R12)(BX*1), Y7
+	VINSERTI128    $0x01, (R12)(SI*1), Y7, Y7
+	VMOVDQU        layout_high+0(CX), Y8
+	VPSHUFB        Y8, Y7, Y7
+	VMOVDQU        layout_above+0(CX), Y8
+	VPSLLVD        Y8, Y7, Y7
+	VPOR           Y7, Y6, Y6
+	VPAND          Y0, Y6, Y6
+	VPADDD         Y5, Y6, Y6
+	VMOVDQU        Y6, 64(R9)
+	MOVQ           layout_lowSkew+0(CX), R12
+	LEAQ           (AX)(R12*1), R12
+	VBROADCASTI128 (R12)(DI*1), Y6
+	VINSERTI128    $0x01, (R12)(R8*1), Y6, Y6
+	VPSHUFB        Y3, Y6, Y6
+	VPSRLVD        Y4, Y6, Y6
+	MOVQ           layout_highSkew+0(CX), R12
+	LEAQ           (AX)(R12*1), R12
+	VBROADCASTI128 (R12)(DI*1), Y7
+	VINSERTI128    $0x01, (R12)(R8*1), Y7, Y7
+	VMOVDQU        layout_high+32(CX), Y8
+	VPSHUFB        Y8, Y7, Y7
+	VMOVDQU        layout_above+32(CX), Y8
+	VPSLLVD        Y8, Y7, Y7
+	VPOR           Y7, Y6, Y6
+	VPAND          Y0, Y6, Y6
+	VPADDD         Y5, Y6, Y6
+	VMOVDQU        Y6, 96(R9)
+	ADDQ           DX, AX
+	ADDQ           $+128, R9
+	ADDQ           $-32, R10
+	CMPQ           R11, AX
+	JLT            end20
+	CMPQ           R10, $+32
+	JGE            loop19
+
+end20:
+	MOVQ src_base+24(FP), R11
+	MOVQ src_len+32(FP), R12
+	LEAQ (R11)(R12*1), R11
+	MOVQ layout_reach+0(CX), R12
+	SUBQ R12, R11
+	CMPQ R10, $+16
+	JLT  end22
+	CMPQ R11, AX
+	JLT  end22
+
+loop21:
+	MOVQ           layout_lowSkew+0(CX), R12
+	LEAQ           (AX)(R12*1), R12
+	VBROADCASTI128 (R12)(BX*1), Y6
+	VINSERTI128    $0x01, (R12)(SI*1), Y6, Y6
+	VPSHUFB        Y1, Y6, Y6
+	VPSRLVD        Y2, Y6, Y6
+	MOVQ           layout_highSkew+0(CX), R12
+	LEAQ           (AX)(R12*1), R12
+	VBROADCASTI128 (R12)(BX*1), Y7
+	VINSERTI128    $0x01, (R12)(SI*1), Y7, Y7
+	VMOVDQU        layout_high+0(CX), Y8
+	VPSHUFB        Y8, Y7, Y7
+	VMOVDQU        layout_above+0(CX), Y8
+	VPSLLVD        Y8, Y7, Y7
+	VPOR           Y7, Y6, Y6
+	VPAND          Y0, Y6, Y6
+	VPADDD         Y5, Y6, Y6
+	VMOVDQU        Y6, (R9)
+	MOVQ           layout_lowSkew+0(CX), R12
+	LEAQ           (AX)(R12*1), R12
+	VBROADCASTI128 (R12)(DI*1), Y6
+	VINSERTI128    $0x01, (R12)(R8*1), Y6, Y6
+	VPSHUFB        Y3, Y6, Y6
+	VPSRLVD        Y4, Y6, Y6
+	MOVQ           layout_highSkew+0(CX), R12
+	LEAQ           (AX)(R12*1), R12
+	VBROADCASTI128 (R12)(DI*1), Y7
+	VINSERTI128    $0x01, (R12)(R8*1), Y7, Y7
+	VMOVDQU        layout_high+32(CX), Y8
+	VPSHUFB        Y8, Y7, Y7
+	VMOVDQU        layout_above+32(CX), Y8
+	VPSLLVD        Y8, Y7, Y7
+	VPOR           Y7, Y6, Y6
+	VPAND          Y0, Y6, Y6
+	VPADDD         Y5, Y6, Y6
 	VMOVDQU        Y6, 32(R9)
 	ADDQ           DX, AX
 	ADDQ           $+64, R9
 	ADDQ           $-16, R10
 	CMPQ           R11, AX
-	JLT            end10
+	JLT            end22
 	CMPQ           R10, $+16
-	JGE            loop9
+	JGE            loop21
 
-end10:
+end22:
+end14:
 end2:
 	MOVQ dst_len+8(FP), AX
 	SUBQ R10, AX
@@ -711,26 +1352,112 @@ end2:
 // func unpack64AVX2(dst []uint64, src []byte, l *byte, base uint64) (done int)
 // Requires: AVX, AVX2
 TEXT ·unpack64AVX2(SB), NOSPLIT, $0-72
-	MOVQ         src_base+24(FP), AX
-	MOVQ         l+48(FP), CX
-	MOVQ         layout_stride+0(CX), DX
-	MOVQ         layout_offsets+0(CX), BX
-	MOVQ         layout_offsets+8(CX), SI
-	MOVQ         layout_offsets+16(CX), DI
-	MOVQ         layout_offsets+24(CX), R8
-	MOVQ         dst_base+0(FP), R9
-	MOVQ         dst_len+8(FP), R10
+	MOVQ    src_base+24(FP), AX
+	MOVQ    l+48(FP), CX
+	MOVQ    layout_stride+0(CX), DX
+	MOVQ    layout_offsets+0(CX), BX
+	MOVQ    layout_offsets+8(CX), SI
+	MOVQ    layout_offsets+16(CX), DI
+	MOVQ    layout_offsets+24(CX), R8
+	MOVQ    dst_base+0(FP), R9
+	MOVQ    dst_len+8(FP), R10
+	VMOVDQU layout_mask+0(CX), Y0
+	VMOVDQU layout_low+0(CX), Y1
+	VMOVDQU layout_below+0(CX), Y2
+	VMOVDQU layout_low+32(CX), Y3
+	VMOVDQU layout_below+32(CX), Y4
+	MOVQ    layout_span+0(CX), R11
+	CMPQ    R11, $+9
+	JGE     wide1
+	MOVQ    base+56(FP), R11
+	CMPQ    R11, $+1
+	JGE     based3
+	CMPQ    R11, $+0
+	JLT     based3
+	MOVQ    src_base+24(FP), R11
+	MOVQ    src_len+32(FP), R12
+	LEAQ    (R11)(R12*1), R11
+	MOVQ    layout_reach+0(CX), R12
+	SUBQ    R12, R11
+	SUBQ    DX, R11
+	CMPQ    R10, $+16
+	JLT     end6
+	CMPQ    R11, AX
+	JLT     end6
+
+loop5:
+	VBROADCASTI128 (AX)(BX*1), Y5
+	VINSERTI128    $0x01, (AX)(SI*1), Y5, Y5
+	VPSHUFB        Y1, Y5, Y5
+	VPSRLVQ        Y2, Y5, Y5
+	VPAND          Y0, Y5, Y5
+	VMOVDQU        Y5, (R9)
+	VBROADCASTI128 (AX)(DI*1), Y5
+	VINSERTI128    $0x01, (AX)(R8*1), Y5, Y5
+	VPSHUFB        Y3, Y5, Y5
+	VPSRLVQ        Y4, Y5, Y5
+	VPAND          Y0, Y5, Y5
+	VMOVDQU        Y5, 32(R9)
+	ADDQ           DX, AX
+	VBROADCASTI128 (AX)(BX*1), Y5
+	VINSERTI128    $0x01, (AX)(SI*1), Y5, Y5
+	VPSHUFB        Y1, Y5, Y5
+	VPSRLVQ        Y2, Y5, Y5
+	VPAND          Y0, Y5, Y5
+	VMOVDQU        Y5, 64(R9)
+	VBROADCASTI128 (AX)(DI*1), Y5
+	VINSERTI128    $0x01, (AX)(R8*1), Y5, Y5
+	VPSHUFB        Y3, Y5, Y5
+	VPSRLVQ        Y4, Y5, Y5
+	VPAND          Y0, Y5, Y5
+	VMOVDQU        Y5, 96(R9)
+	ADDQ           DX, AX
+	ADDQ           $+128, R9
+	ADDQ           $-16, R10
+	CMPQ           R11, AX
+	JLT            end6
+	CMPQ           R10, $+16
+	JGE            loop5
+
+end6:
+	MOVQ src_base+24(FP), R11
+	MOVQ src_len+32(FP), R12
+	LEAQ (R11)(R12*1), R11
+	MOVQ layout_reach+0(CX), CX
+	SUBQ CX, R11
+	CMPQ R10, $+8
+	JLT  end8
+	CMPQ R11, AX
+	JLT  end8
+
+loop7:
+	VBROADCASTI128 (AX)(BX*1), Y5
+	VINSERTI128    $0x01, (AX)(SI*1), Y5, Y5
+	VPSHUFB        Y1, Y5, Y5
+	VPSRLVQ        Y2, Y5, Y5
+	VPAND          Y0, Y5, Y5
+	VMOVDQU        Y5, (R9)
+	VBROADCASTI128 (AX)(DI*1), Y5
+	VINSERTI128    $0x01, (AX)(R8*1), Y5, Y5
+	VPSHUFB        Y3, Y5, Y5
+	VPSRLVQ        Y4, Y5, Y5
+	VPAND          Y0, Y5, Y5
+	VMOVDQU        Y5, 32(R9)
+	ADDQ           DX, AX
+	ADDQ           $+64, R9
+	ADDQ           $-8, R10
+	CMPQ           R11, AX
+	JLT            end8
+	CMPQ           R10, $+8
+	JGE            loop7
+
+end8:
+	JMP end4
+
+based3:
 	MOVQ         base+56(FP), R11
-	VMOVQ        R11, X0
-	VPBROADCASTQ X0, Y0
-	VMOVDQU      layout_mask+0(CX), Y1
-	VMOVDQU      layout_low+0(CX), Y2
-	VMOVDQU      layout_below+0(CX), Y3
-	VMOVDQU      layout_low+32(CX), Y4
-	VMOVDQU      layout_below+32(CX), Y5
-	MOVQ         layout_span+0(CX), R11
-	CMPQ         R11, $+9
-	JGE          wide1
+	VMOVQ        R11, X5
+	VPBROADCASTQ X5, Y5
 	MOVQ         src_base+24(FP), R11
 	MOVQ         src_len+32(FP), R12
 	LEAQ         (R11)(R12*1), R11
@@ -738,86 +1465,92 @@ TEXT ·unpack64AVX2(SB), NOSPLIT, $0-72
 	SUBQ         R12, R11
 	SUBQ         DX, R11
 	CMPQ         R10, $+16
-	JLT          end4
+	JLT          end10
 	CMPQ         R11, AX
-	JLT          end4
+	JLT          end10
 
-loop3:
+loop9:
 	VBROADCASTI128 (AX)(BX*1), Y6
 	VINSERTI128    $0x01, (AX)(SI*1), Y6, Y6
-	VPSHUFB        Y2, Y6, Y6
-	VPSRLVQ        Y3, Y6, Y6
-	VPAND          Y1, Y6, Y6
-	VPADDQ         Y0, Y6, Y6
+	VPSHUFB        Y1, Y6, Y6
+	VPSRLVQ        Y2, Y6, Y6
+	VPAND          Y0, Y6, Y6
+	VPADDQ         Y5, Y6, Y6
 	VMOVDQU        Y6, (R9)
 	VBROADCASTI128 (AX)(DI*1), Y6
 	VINSERTI128    $0x01, (AX)(R8*1), Y6, Y6
-	VPSHUFB        Y4, Y6, Y6
-	VPSRLVQ        Y5, Y6, Y6
-	VPAND          Y1, Y6, Y6
-	VPADDQ         Y0, Y6, Y6
+	VPSHUFB        Y3, Y6, Y6
+	VPSRLVQ        Y4, Y6, Y6
+	VPAND          Y0, Y6, Y6
+	VPADDQ         Y5, Y6, Y6
 	VMOVDQU        Y6, 32(R9)
 	ADDQ           DX, AX
 	VBROADCASTI128 (AX)(BX*1), Y6
 	VINSERTI128    $0x01, (AX)(SI*1), Y6, Y6
-	VPSHUFB        Y2, Y6, Y6
-	VPSRLVQ        Y3, Y6, Y6
-	VPAND          Y1, Y6, Y6
-	VPADDQ         Y0, Y6, Y6
+	VPSHUFB        Y1, Y6, Y6
+	VPSRLVQ        Y2, Y6, Y6
+	VPAND          Y0, Y6, Y6
+	VPADDQ         Y5, Y6, Y6
 	VMOVDQU        Y6, 64(R9)
 	VBROADCASTI128 (AX)(DI*1), Y6
 	VINSERTI128    $0x01, (AX)(R8*1), Y6, Y6
-	VPSHUFB        Y4, Y6, Y6
-	VPSRLVQ        Y5, Y6, Y6
-	VPAND          Y1, Y6, Y6
-	VPADDQ         Y0, Y6, Y6
+	VPSHUFB        Y3, Y6, Y6
+	VPSRLVQ        Y4, Y6, Y6
+	VPAND          Y0, Y6, Y6
+	VPADDQ         Y5, Y6, Y6
 	VMOVDQU        Y6, 96(R9)
 	ADDQ           DX, AX
 	ADDQ           $+128, R9
 	ADDQ           $-16, R10
 	CMPQ           R11, AX
-	JLT            end4
+	JLT            end10
 	CMPQ           R10, $+16
-	JGE            loop3
+	JGE            loop9
 
-end4:
+end10:
 	MOVQ src_base+24(FP), R11
 	MOVQ src_len+32(FP), R12
 	LEAQ (R11)(R12*1), R11
 	MOVQ layout_reach+0(CX), CX
 	SUBQ CX, R11
 	CMPQ R10, $+8
-	JLT  end6
+	JLT  end12
 	CMPQ R11, AX
-	JLT  end6
+	JLT  end12
 
-loop5:
+loop11:
 	VBROADCASTI128 (AX)(BX*1), Y6
 	VINSERTI128    $0x01, (AX)(SI*1), Y6, Y6
-	VPSHUFB        Y2, Y6, Y6
-	VPSRLVQ        Y3, Y6, Y6
-	VPAND          Y1, Y6, Y6
-	VPADDQ         Y0, Y6, Y6
+	VPSHUFB        Y1, Y6, Y6
+	VPSRLVQ        Y2, Y6, Y6
+	VPAND          Y0, Y6, Y6
+	VPADDQ         Y5, Y6, Y6
 	VMOVDQU        Y6, (R9)
 	VBROADCASTI128 (AX)(DI*1), Y6
 	VINSERTI128    $0x01, (AX)(R8*1), Y6, Y6
-	VPSHUFB        Y4, Y6, Y6
-	VPSRLVQ        Y5, Y6, Y6
-	VPAND          Y1, Y6, Y6
-	VPADDQ         Y0, Y6, Y6
+	VPSHUFB        Y3, Y6, Y6
+	VPSRLVQ        Y4, Y6, Y6
+	VPAND          Y0, Y6, Y6
+	VPADDQ         Y5, Y6, Y6
 	VMOVDQU        Y6, 32(R9)
 	ADDQ           DX, AX
 	ADDQ           $+64, R9
 	ADDQ           $-8, R10
 	CMPQ           R11, AX
-	JLT            end6
+	JLT            end12
 	CMPQ           R10, $+8
-	JGE            loop5
+	JGE            loop11
 
-end6:
+end12:
+end4:
 	JMP end2
 
 wide1:
+	MOVQ base+56(FP), R11
+	CMPQ R11, $+1
+	JGE  based13
+	CMPQ R11, $+0
+	JLT  based13
 	MOVQ src_base+24(FP), R11
 	MOVQ src_len+32(FP), R12
 	LEAQ (R11)(R12*1), R11
@@ -825,110 +1558,167 @@ wide1:
 	SUBQ R12, R11
 	SUBQ DX, R11
 	CMPQ R10, $+16
-	JLT  end8
+	JLT  end16
 	CMPQ R11, AX
-	JLT  end8
+	JLT  end16
 
-loop7:
+loop15:
 	MOVQ           layout_lowSkew+0(CX), R12
+	LEAQ           (AX)(R12*1), R12
+	VBROADCASTI128 (R12)(BX*1), Y5
+	VINSERTI128    $0x01, (R12)(SI*1), Y5, Y5
+	VPSHUFB        Y1, Y5, Y5
+	VPSRLVQ        Y2, Y5, Y5
+	MOVQ           layout_highSkew+0(CX), R12
 	LEAQ           (AX)(R12*1), R12
 	VBROADCASTI128 (R12)(BX*1), Y6
 	VINSERTI128    $0x01, (R12)(SI*1), Y6, Y6
-	VPSHUFB        Y2, Y6, Y6
-	VPSRLVQ        Y3, Y6, Y6
-	MOVQ           layout_highSkew+0(CX), R12
-	LEAQ           (AX)(R12*1), R12
-	VBROADCASTI128 (R12)(BX*1), Y7
-	VINSERTI128    $0x01, (R12)(SI*1), Y7, Y7
-	VMOVDQU        layout_high+0(CX), Y8
-	VPSHUFB        Y8, Y7, Y7
-	VMOVDQU        layout_above+0(CX), Y8
-	VPSLLVQ        Y8, Y7, Y7
-	VPOR           Y7, Y6, Y6
-	VPAND          Y1, Y6, Y6
-	VPADDQ         Y0, Y6, Y6
-	VMOVDQU        Y6, (R9)
+	VMOVDQU        layout_high+0(CX), Y7
+	VPSHUFB        Y7, Y6, Y6
+	VMOVDQU        layout_above+0(CX), Y7
+	VPSLLVQ        Y7, Y6, Y6
+	VPOR           Y6, Y5, Y5
+	VPAND          Y0, Y5, Y5
+	VMOVDQU        Y5, (R9)
 	MOVQ           layout_lowSkew+0(CX), R12
+	LEAQ           (AX)(R12*1), R12
+	VBROADCASTI128 (R12)(DI*1), Y5
+	VINSERTI128    $0x01, (R12)(R8*1), Y5, Y5
+	VPSHUFB        Y3, Y5, Y5
+	VPSRLVQ        Y4, Y5, Y5
+	MOVQ           layout_highSkew+0(CX), R12
 	LEAQ           (AX)(R12*1), R12
 	VBROADCASTI128 (R12)(DI*1), Y6
 	VINSERTI128    $0x01, (R12)(R8*1), Y6, Y6
-	VPSHUFB        Y4, Y6, Y6
-	VPSRLVQ        Y5, Y6, Y6
-	MOVQ           layout_highSkew+0(CX), R12
-	LEAQ           (AX)(R12*1), R12
-	VBROADCASTI128 (R12)(DI*1), Y7
-	VINSERTI128    $0x01, (R12)(R8*1), Y7, Y7
-	VMOVDQU        layout_high+32(CX), Y8
-	VPSHUFB        Y8, Y7, Y7
-	VMOVDQU        layout_above+32(CX), Y8
-	VPSLLVQ        Y8, Y7, Y7
-	VPOR           Y7, Y6, Y6
-	VPAND          Y1, Y6, Y6
-	VPADDQ         Y0, Y6, Y6
-	VMOVDQU        Y6, 32(R9)
+	VMOVDQU        layout_high+32(CX), Y7
+	VPSHUFB        Y7, Y6, Y6
+	VMOVDQU        layout_above+32(CX), Y7
+	VPSLLVQ        Y7, Y6, Y6
+	VPOR           Y6, Y5, Y5
+	VPAND          Y0, Y5, Y5
+	VMOVDQU        Y5, 32(R9)
 	ADDQ           DX, AX
 	MOVQ           layout_lowSkew+0(CX), R12
 	LEAQ           (AX)(R12*1), R12
-	VBROADCASTI128 (R12)(BX*1), Y6
-	VINSERTI128    $0x01, (R12)(SI*1), Y6, Y6
-	VPSHUFB        Y2, Y6, Y6
-	VPSRLVQ        Y3, Y6, Y6
+	VBROADCASTI128 (R12)(BX*1), Y5
+	VINSERTI128    $0x01, (R12)(SI*1), Y5, Y5
+	VPSHUFB        Y1, Y5, Y5
+	VPSRLVQ        Y2, Y5, Y5
 	MOVQ           layout_highSkew+0(CX), R12
 	LEAQ           (AX)(R12*1), R12
-	VBROADCASTI128 (R12)(BX*1), Y7
-	VINSERTI128    $0x01, (R12)(SI*1), Y7, Y7
-	VMOVDQU        layout_high+0(CX), Y8
-	VPSHUFB        Y8, Y7, Y7
-	VMOVDQU        layout_above+0(CX), Y8
-	VPSLLVQ        Y8, Y7, Y7
-	VPOR           Y7, Y6, Y6
-	VPAND          Y1, Y6, Y6
-	VPADDQ         Y0, Y6, Y6
-	VMOVDQU        Y6, 64(R9)
+	VBROADCASTI128 (R12)(BX*1), Y6
+	VINSERTI128    $0x01, (R12)(SI*1), Y6, Y6
+	VMOVDQU        layout_high+0(CX), Y7
+	VPSHUFB        Y7, Y6, Y6
+	VMOVDQU        layout_above+0(CX), Y7
+	VPSLLVQ        Y7, Y6, Y6
+	VPOR           Y6, Y5, Y5
+	VPAND          Y0, Y5, Y5
+	VMOVDQU        Y5, 64(R9)
 	MOVQ           layout_lowSkew+0(CX), R12
+	LEAQ           (AX)(R12*1), R12
+	VBROADCASTI128 (R12)(DI*1), Y5
+	VINSERTI128    $0x01, (R12)(R8*1), Y5, Y5
+	VPSHUFB        Y3, Y5, Y5
+	VPSRLVQ        Y4, Y5, Y5
+	MOVQ           layout_highSkew+0(CX), R12
 	LEAQ           (AX)(R12*1), R12
 	VBROADCASTI128 (R12)(DI*1), Y6
 	VINSERTI128    $0x01, (R12)(R8*1), Y6, Y6
-	VPSHUFB        Y4, Y6, Y6
-	VPSRLVQ        Y5, Y6, Y6
-	MOVQ           layout_highSkew+0(CX), R12
-	LEAQ           (AX)(R12*1), R12
-	VBROADCASTI128 (R12)(DI*1), Y7
-	VINSERTI128    $0x01, (R12)(R8*1), Y7, Y7
-	VMOVDQU        layout_high+32(CX), Y8
-	VPSHUFB        Y8, Y7, Y7
-	VMOVDQU        layout_above+32(CX), Y8
-	VPSLLVQ        Y8, Y7, Y7
-	VPOR           Y7, Y6, Y6
-	VPAND          Y1, Y6, Y6
-	VPADDQ         Y0, Y6, Y6
-	VMOVDQU        Y6, 96(R9)
+	VMOVDQU        layout_high+32(CX), Y7
+	VPSHUFB        Y7, Y6, Y6
+	VMOVDQU        layout_above+32(CX), Y7
+	VPSLLVQ        Y7, Y6, Y6
+	VPOR           Y6, Y5, Y5
+	VPAND          Y0, Y5, Y5
+	VMOVDQU        Y5, 96(R9)
 	ADDQ           DX, AX
 	ADDQ           $+128, R9
 	ADDQ           $-16, R10
 	CMPQ           R11, AX
-	JLT            end8
+	JLT            end16
 	CMPQ           R10, $+16
-	JGE            loop7
+	JGE            loop15
 
-end8:
+end16:
 	MOVQ src_base+24(FP), R11
 	MOVQ src_len+32(FP), R12
 	LEAQ (R11)(R12*1), R11
 	MOVQ layout_reach+0(CX), R12
 	SUBQ R12, R11
 	CMPQ R10, $+8
-	JLT  end10
+	JLT  end18
 	CMPQ R11, AX
-	JLT  end10
+	JLT  end18
 
-loop9:
+loop17:
+	MOVQ           layout_lowSkew+0(CX), R12
+	LEAQ           (AX)(R12*1), R12
+	VBROADCASTI128 (R12)(BX*1), Y5
+	VINSERTI128    $0x01, (R12)(SI*1), Y5, Y5
+	VPSHUFB        Y1, Y5, Y5
+	VPSRLVQ        Y2, Y5, Y5
+	MOVQ           layout_highSkew+0(CX), R12
+	LEAQ           (AX)(R12*1), R12
+	VBROADCASTI128 (R12)(BX*1), Y6
+	VINSERTI128    $0x01, (R12)(SI*1), Y6, Y6
+	VMOVDQU        layout_high+0(CX), Y7
+	VPSHUFB        Y7, Y6, Y6
+	VMOVDQU        layout_above+0(CX), Y7
+	VPSLLVQ        Y7, Y6, Y6
+	VPOR           Y6, Y5, Y5
+	VPAND          Y0, Y5, Y5
+	VMOVDQU        Y5, (R9)
+	MOVQ           layout_lowSkew+0(CX), R12
+	LEAQ           (AX)(R12*1), R12
+	VBROADCASTI128 (R12)(DI*1), Y5
+	VINSERTI128    $0x01, (R12)(R8*1), Y5, Y5
+	VPSHUFB        Y3, Y5, Y5
+	VPSRLVQ        Y4, Y5, Y5
+	MOVQ           layout_highSkew+0(CX), R12
+	LEAQ           (AX)(R12*1), R12
+	VBROADCASTI128 (R12)(DI*1), Y6
+	VINSERTI128    $0x01, (R12)(R8*1), Y6, Y6
+	VMOVDQU        layout_high+32(CX), Y7
+	VPSHUFB        Y7, Y6, Y6
+	VMOVDQU        layout_above+32(CX), Y7
+	VPSLLVQ        Y7, Y6, Y6
+	VPOR           Y6, Y5, Y5
+	VPAND          Y0, Y5, Y5
+	VMOVDQU        Y5, 32(R9)
+	ADDQ           DX, AX
+	ADDQ           $+64, R9
+	ADDQ           $-8, R10
+	CMPQ           R11, AX
+	JLT            end18
+	CMPQ           R10, $+8
+	JGE            loop17
+
+end18:
+	JMP end14
+
+based13:
+	MOVQ         base+56(FP), R11
+	VMOVQ        R11, X5
+	VPBROADCASTQ X5, Y5
+	MOVQ         src_base+24(FP), R11
+	MOVQ         src_len+32(FP), R12
+	LEAQ         (R11)(R12*1), R11
+	MOVQ         layout_reach+0(CX), R12
+	SUBQ         R12, R11
+	SUBQ         DX, R11
+	CMPQ         R10, $+16
+	JLT          end20
+	CMPQ         R11, AX
+	JLT          end20
+
+loop19:
 	MOVQ           layout_lowSkew+0(CX), R12
 	LEAQ           (AX)(R12*1), R12
 	VBROADCASTI128 (R12)(BX*1), Y6
 	VINSERTI128    $0x01, (R12)(SI*1), Y6, Y6
-	VPSHUFB        Y2, Y6, Y6
-	VPSRLVQ        Y3, Y6, Y6
+	VPSHUFB        Y1, Y6, Y6
+	VPSRLVQ        Y2, Y6, Y6
 	MOVQ           layout_highSkew+0(CX), R12
 	LEAQ           (AX)(R12*1), R12
 	VBROADCASTI128 (R12)(BX*1), Y7
@@ -938,15 +1728,15 @@ loop9:
 	VMOVDQU        layout_above+0(CX), Y8
 	VPSLLVQ        Y8, Y7, Y7
 	VPOR           Y7, Y6, Y6
-	VPAND          Y1, Y6, Y6
-	VPADDQ         Y0, Y6, Y6
+	VPAND          Y0, Y6, Y6
+	VPADDQ         Y5, Y6, Y6
 	VMOVDQU        Y6, (R9)
 	MOVQ           layout_lowSkew+0(CX), R12
 	LEAQ           (AX)(R12*1), R12
 	VBROADCASTI128 (R12)(DI*1), Y6
 	VINSERTI128    $0x01, (R12)(R8*1), Y6, Y6
-	VPSHUFB        Y4, Y6, Y6
-	VPSRLVQ        Y5, Y6, Y6
+	VPSHUFB        Y3, Y6, Y6
+	VPSRLVQ        Y4, Y6, Y6
 	MOVQ           layout_highSkew+0(CX), R12
 	LEAQ           (AX)(R12*1), R12
 	VBROADCASTI128 (R12)(DI*1), Y7
@@ -956,18 +1746,112 @@ loop9:
 	VMOVDQU        layout_above+32(CX), Y8
 	VPSLLVQ        Y8, Y7, Y7
 	VPOR           Y7, Y6, Y6
-	VPAND          Y1, Y6, Y6
-	VPADDQ         Y0, Y6, Y6
+	VPAND          Y0, Y6, Y6
+	VPADDQ         Y5, Y6, Y6
+	VMOVDQU        Y6, 32(R9)
+	ADDQ           DX, AX
+	MOVQ           layout_lowSkew+0(CX), R12
+	LEAQ           (AX)(R12*1), R12
+	VBROADCASTI128 (R12)(BX*1), Y6
+	VINSERTI128    $0x01, (R12)(SI*1), Y6, Y6
+	VPSHUFB        Y1, Y6, Y6
+	VPSRLVQ        Y2, Y6, Y6
+	MOVQ           layout_highSkew+0(CX), R12
+	LEAQ           (AX)(R12*1), R12
+	VBROADCASTI128 (R12)(BX*1), Y7
+	VINSERTI128    $0x01, (R12)(SI*1), Y7, Y7
+	VMOVDQU        layout_high+0(CX), Y8
+	VPSHUFB        Y8, Y7, Y7
+	VMOVDQU        layout_above+0(CX), Y8
+	VPSLLVQ        Y8, Y7, Y7
+	VPOR           Y7, Y6, Y6
+	VPAND          Y0, Y6, Y6
+	VPADDQ         Y5, Y6, Y6
+	VMOVDQU        Y6, 64(R9)
+	MOVQ           layout_lowSkew+0(CX), R12
+	LEAQ           (AX)(R12*1), R12
+	VBROADCASTI128 (R12)(DI*1), Y6
+	VINSERTI128    $0x01, (R12)(R8*1), Y6, Y6
+	VPSHUFB        Y3, Y6, Y6
+	VPSRLVQ        Y4, Y6, Y6
+	MOVQ           layout_highSkew+0(CX), R12
+	LEAQ           (AX)(R12*1), R12
+	VBROADCASTI128 (R12)(DI*1), Y7
+	VINSERTI128    $0x01, (R12)(R8*1), Y7, Y7
+	VMOVDQU        layout_high+32(CX), Y8
+	VPSHUFB        Y8, Y7, Y7
+	VMOVDQU        layout_above+32(CX), Y8
+	VPSLLVQ        Y8, Y7, Y7
+	VPOR           Y7, Y6, Y6
+	VPAND          Y0, Y6, Y6
+	VPADDQ         Y5, Y6, Y6
+	VMOVDQU        Y6, 96(R9)
+	ADDQ           DX, AX
+	ADDQ           $+128, R9
+	ADDQ           $-16, R10
+	CMPQ           R11, AX
+	JLT            end20
+	CMPQ           R10, $+16
+	JGE            loop19
+
+end20:
+	MOVQ src_base+24(FP), R11
+	MOVQ src_len+32(FP), R12
+	LEAQ (R11)(R12*1), R11
+	MOVQ layout_reach+0(CX), R12
+	SUBQ R12, R11
+	CMPQ R10, $+8
+	JLT  end22
+	CMPQ R11, AX
+	JLT  end22
+
+loop21:
+	MOVQ           layout_lowSkew+0(CX), R12
+	LEAQ           (AX)(R12*1), R12
+	VBROADCASTI128 (R12)(BX*1), Y6
+	VINSERTI128    $0x01, (R12)(SI*1), Y6, Y6
+	VPSHUFB        Y1, Y6, Y6
+	VPSRLVQ        Y2, Y6, Y6
+	MOVQ           layout_highSkew+0(CX), R12
+	LEAQ           (AX)(R12*1), R12
+	VBROADCASTI128 (R12)(BX*1), Y7
+	VINSERTI128    $0x01, (R12)(SI*1), Y7, Y7
+	VMOVDQU        layout_high+0(CX), Y8
+	VPSHUFB        Y8, Y7, Y7
+	VMOVDQU        layout_above+0(CX), Y8
+	VPSLLVQ        Y8, Y7, Y7
+	VPOR           Y7, Y6, Y6
+	VPAND          Y0, Y6, Y6
+	VPADDQ         Y5, Y6, Y6
+	VMOVDQU        Y6, (R9)
+	MOVQ           layout_lowSkew+0(CX), R12
+	LEAQ           (AX)(R12*1), R12
+	VBROADCASTI128 (R12)(DI*1), Y6
+	VINSERTI128    $0x01, (R12)(R8*1), Y6, Y6
+	VPSHUFB        Y3, Y6, Y6
+	VPSRLVQ        Y4, Y6, Y6
+	MOVQ           layout_highSkew+0(CX), R12
+	LEAQ           (AX)(R12*1), R12
+	VBROADCASTI128 (R12)(DI*1), Y7
+	VINSERTI128    $0x01, (R12)(R8*1), Y7, Y7
+	VMOVDQU        layout_high+32(CX), Y8
+	VPSHUFB        Y8, Y7, Y7
+	VMOVDQU        layout_above+32(CX), Y8
+	VPSLLVQ        Y8, Y7, Y7
+	VPOR           Y7, Y6, Y6
+	VPAND          Y0, Y6, Y6
+	VPADDQ         Y5, Y6, Y6
 	VMOVDQU        Y6, 32(R9)
 	ADDQ           DX, AX
 	ADDQ           $+64, R9
 	ADDQ           $-8, R10
 	CMPQ           R11, AX
-	JLT            end10
+	JLT            end22
 	CMPQ           R10, $+8
-	JGE            loop9
+	JGE            loop21
 
-end10:
+end22:
+end14:
 end2:
 	MOVQ dst_len+8(FP), AX
 	SUBQ R10, AX

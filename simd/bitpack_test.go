@@ -52,12 +52,13 @@ func testBitPacking[T simd.Word](t *testing.T, pack func([]byte, []T, int, T), u
 	junk, junkValues := bytes.Repeat([]byte{0xa5}, len(byteEdge)), randomWords[T](r, most)
 
 	for width := 0; width <= simd.Bits[T](); width++ {
-		values, base := randomWords[T](r, most), T(r.Uint64())
-		kept := slices.Clone(values) // what survives of values in width bits
-		for i := range kept {
-			kept[i] = base + (kept[i]-base)&(1<<width-1)
-		}
+		values := randomWords[T](r, most)
 		for n := range most {
+			base := T(r.Uint64() * r.Uint64N(2)) // Zero has its own loops.
+			kept := slices.Clone(values[:n])     // what survives of values in width bits
+			for i := range kept {
+				kept[i] = base + (kept[i]-base)&(1<<width-1)
+			}
 			want := packBitByBit(values[:n], width, base, msb)
 			for _, extra := range []int{0, r.IntN(slack)} {
 				packed := simdtest.AtEnd(byteEdge, junk[:len(want)+extra])
@@ -66,8 +67,8 @@ func testBitPacking[T simd.Word](t *testing.T, pack func([]byte, []T, int, T), u
 					t.Fatalf("packing %d %T at width %d, msb %t:\n got %x\nwant %x", n, base, width, msb, packed, want)
 				}
 				got := simdtest.AtEnd(valueEdge, junkValues[:n])
-				if unpack(got, packed, width, base); !slices.Equal(got, kept[:n]) {
-					t.Fatalf("unpacking %d %T at width %d, msb %t:\n got %x\nwant %x", n, base, width, msb, got, kept[:n])
+				if unpack(got, packed, width, base); !slices.Equal(got, kept) {
+					t.Fatalf("unpacking %d %T at width %d, msb %t:\n got %x\nwant %x", n, base, width, msb, got, kept)
 				}
 			}
 		}

@@ -38,6 +38,7 @@ func testLanes[T simd.Lane](t *testing.T) {
 		}{
 			{"UnpackLanes", 0, func(dst []T, src []byte) { simd.UnpackLanes(dst, src, width, base) }},
 			{"UnpackLanes", n, func(dst []T, src []byte) { simd.UnpackLanes(dst, src, width, base) }},
+			{"UnpackLanes without a base", n, func(dst []T, src []byte) { simd.UnpackLanes(dst, src, width, 0) }},
 			{"UnpackLanesDelta", simd.LaneBlockLen, func(dst []T, src []byte) {
 				simd.UnpackLanesDelta((*[simd.LaneBlockLen]T)(dst), src, width, base, bases)
 			}},

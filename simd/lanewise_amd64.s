@@ -9,30 +9,44 @@
 // Requires: AVX, AVX512BW, AVX512F, BMI2
 TEXT ·fill32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst_base+0(FP), AX
-	MOVL         v+24(FP), CX
-	VMOVQ        CX, X0
-	VPBROADCASTD X0, Z0
 	MOVQ         dst_len+8(FP), CX
-	CMPQ         CX, $+16
+	MOVL         v+24(FP), DX
+	VMOVQ        DX, X0
+	VPBROADCASTD X0, Z0
+	CMPQ         CX, $+64
 	JLT          end2
 
 loop1:
 	VMOVDQU64 Z0, (AX)
-	ADDQ      $+64, AX
-	ADDQ      $-16, CX
-	CMPQ      CX, $+16
+	VMOVDQU64 Z0, 64(AX)
+	VMOVDQU64 Z0, 128(AX)
+	VMOVDQU64 Z0, 192(AX)
+	ADDQ      $+256, AX
+	ADDQ      $-64, CX
+	CMPQ      CX, $+64
 	JGE       loop1
 
 end2:
+	CMPQ CX, $+16
+	JLT  end4
+
+loop3:
+	VMOVDQU64 Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $-16, CX
+	CMPQ      CX, $+16
+	JGE       loop3
+
+end4:
 	CMPQ      CX, $+1
-	JLT       end3
+	JLT       end5
 	MOVQ      $-1, DX
 	BZHIQ     CX, DX, DX
 	KMOVQ     DX, K1
 	VMOVDQU32 Z0, K1, (AX)
 	XORL      CX, CX
 
-end3:
+end5:
 	MOVQ dst_len+8(FP), AX
 	SUBQ CX, AX
 	MOVQ AX, done+32(FP)
@@ -43,30 +57,44 @@ end3:
 // Requires: AVX, AVX512BW, AVX512F, BMI2
 TEXT ·fill64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst_base+0(FP), AX
-	MOVQ         v+24(FP), CX
-	VMOVQ        CX, X0
-	VPBROADCASTQ X0, Z0
 	MOVQ         dst_len+8(FP), CX
-	CMPQ         CX, $+8
+	MOVQ         v+24(FP), DX
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Z0
+	CMPQ         CX, $+32
 	JLT          end2
 
 loop1:
 	VMOVDQU64 Z0, (AX)
-	ADDQ      $+64, AX
-	ADDQ      $-8, CX
-	CMPQ      CX, $+8
+	VMOVDQU64 Z0, 64(AX)
+	VMOVDQU64 Z0, 128(AX)
+	VMOVDQU64 Z0, 192(AX)
+	ADDQ      $+256, AX
+	ADDQ      $-32, CX
+	CMPQ      CX, $+32
 	JGE       loop1
 
 end2:
+	CMPQ CX, $+8
+	JLT  end4
+
+loop3:
+	VMOVDQU64 Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $-8, CX
+	CMPQ      CX, $+8
+	JGE       loop3
+
+end4:
 	CMPQ      CX, $+1
-	JLT       end3
+	JLT       end5
 	MOVQ      $-1, DX
 	BZHIQ     CX, DX, DX
 	KMOVQ     DX, K1
 	VMOVDQU64 Z0, K1, (AX)
 	XORL      CX, CX
 
-end3:
+end5:
 	MOVQ dst_len+8(FP), AX
 	SUBQ CX, AX
 	MOVQ AX, done+32(FP)
@@ -77,22 +105,40 @@ end3:
 // Requires: AVX, AVX2
 TEXT ·fill32AVX2(SB), NOSPLIT, $0-40
 	MOVQ         dst_base+0(FP), AX
-	MOVL         v+24(FP), CX
-	VMOVQ        CX, X0
-	VPBROADCASTD X0, Y0
 	MOVQ         dst_len+8(FP), CX
-	CMPQ         CX, $+16
+	MOVL         v+24(FP), DX
+	VMOVQ        DX, X0
+	VPBROADCASTD X0, Y0
+	CMPQ         CX, $+64
 	JLT          end2
 
 loop1:
 	VMOVDQU Y0, (AX)
 	VMOVDQU Y0, 32(AX)
-	ADDQ    $+64, AX
-	ADDQ    $-16, CX
-	CMPQ    CX, $+16
+	VMOVDQU Y0, 64(AX)
+	VMOVDQU Y0, 96(AX)
+	VMOVDQU Y0, 128(AX)
+	VMOVDQU Y0, 160(AX)
+	VMOVDQU Y0, 192(AX)
+	VMOVDQU Y0, 224(AX)
+	ADDQ    $+256, AX
+	ADDQ    $-64, CX
+	CMPQ    CX, $+64
 	JGE     loop1
 
 end2:
+	CMPQ CX, $+16
+	JLT  end4
+
+loop3:
+	VMOVDQU Y0, (AX)
+	VMOVDQU Y0, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $-16, CX
+	CMPQ    CX, $+16
+	JGE     loop3
+
+end4:
 	MOVQ dst_len+8(FP), AX
 	SUBQ CX, AX
 	MOVQ AX, done+32(FP)
@@ -103,22 +149,40 @@ end2:
 // Requires: AVX, AVX2
 TEXT ·fill64AVX2(SB), NOSPLIT, $0-40
 	MOVQ         dst_base+0(FP), AX
-	MOVQ         v+24(FP), CX
-	VMOVQ        CX, X0
-	VPBROADCASTQ X0, Y0
 	MOVQ         dst_len+8(FP), CX
-	CMPQ         CX, $+8
+	MOVQ         v+24(FP), DX
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	CMPQ         CX, $+32
 	JLT          end2
 
 loop1:
 	VMOVDQU Y0, (AX)
 	VMOVDQU Y0, 32(AX)
-	ADDQ    $+64, AX
-	ADDQ    $-8, CX
-	CMPQ    CX, $+8
+	VMOVDQU Y0, 64(AX)
+	VMOVDQU Y0, 96(AX)
+	VMOVDQU Y0, 128(AX)
+	VMOVDQU Y0, 160(AX)
+	VMOVDQU Y0, 192(AX)
+	VMOVDQU Y0, 224(AX)
+	ADDQ    $+256, AX
+	ADDQ    $-32, CX
+	CMPQ    CX, $+32
 	JGE     loop1
 
 end2:
+	CMPQ CX, $+8
+	JLT  end4
+
+loop3:
+	VMOVDQU Y0, (AX)
+	VMOVDQU Y0, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $-8, CX
+	CMPQ    CX, $+8
+	JGE     loop3
+
+end4:
 	MOVQ dst_len+8(FP), AX
 	SUBQ CX, AX
 	MOVQ AX, done+32(FP)

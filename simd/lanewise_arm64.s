@@ -8,10 +8,10 @@
 // func fill32NEON(dst []uint32, v uint32) (done int)
 TEXT ·fill32NEON(SB), NOSPLIT, $0-40
 	MOVD dst_base+0(FP), R0
-	MOVWU v+24(FP), R1
-	VDUP R1, V0.S4
 	MOVD dst_len+8(FP), R1
-	CMP $16, R1
+	MOVWU v+24(FP), R2
+	VDUP R2, V0.S4
+	CMP $64, R1
 	BLT end2
 
 loop1:
@@ -19,12 +19,38 @@ loop1:
 	FMOVQ F0, 16(R0)
 	FMOVQ F0, 32(R0)
 	FMOVQ F0, 48(R0)
-	ADD $64, R0
-	SUB $16, R1
-	CMP $16, R1
+	FMOVQ F0, 64(R0)
+	FMOVQ F0, 80(R0)
+	FMOVQ F0, 96(R0)
+	FMOVQ F0, 112(R0)
+	FMOVQ F0, 128(R0)
+	FMOVQ F0, 144(R0)
+	FMOVQ F0, 160(R0)
+	FMOVQ F0, 176(R0)
+	FMOVQ F0, 192(R0)
+	FMOVQ F0, 208(R0)
+	FMOVQ F0, 224(R0)
+	FMOVQ F0, 240(R0)
+	ADD $256, R0
+	SUB $64, R1
+	CMP $64, R1
 	BGE loop1
 
 end2:
+	CMP $16, R1
+	BLT end4
+
+loop3:
+	FMOVQ F0, (R0)
+	FMOVQ F0, 16(R0)
+	FMOVQ F0, 32(R0)
+	FMOVQ F0, 48(R0)
+	ADD $64, R0
+	SUB $16, R1
+	CMP $16, R1
+	BGE loop3
+
+end4:
 	MOVD dst_len+8(FP), R0
 	SUB R1, R0, R2
 	MOVD R2, done+32(FP)
@@ -33,10 +59,10 @@ end2:
 // func fill64NEON(dst []uint64, v uint64) (done int)
 TEXT ·fill64NEON(SB), NOSPLIT, $0-40
 	MOVD dst_base+0(FP), R0
-	MOVD v+24(FP), R1
-	VDUP R1, V0.D2
 	MOVD dst_len+8(FP), R1
-	CMP $8, R1
+	MOVD v+24(FP), R2
+	VDUP R2, V0.D2
+	CMP $32, R1
 	BLT end2
 
 loop1:
@@ -44,12 +70,38 @@ loop1:
 	FMOVQ F0, 16(R0)
 	FMOVQ F0, 32(R0)
 	FMOVQ F0, 48(R0)
-	ADD $64, R0
-	SUB $8, R1
-	CMP $8, R1
+	FMOVQ F0, 64(R0)
+	FMOVQ F0, 80(R0)
+	FMOVQ F0, 96(R0)
+	FMOVQ F0, 112(R0)
+	FMOVQ F0, 128(R0)
+	FMOVQ F0, 144(R0)
+	FMOVQ F0, 160(R0)
+	FMOVQ F0, 176(R0)
+	FMOVQ F0, 192(R0)
+	FMOVQ F0, 208(R0)
+	FMOVQ F0, 224(R0)
+	FMOVQ F0, 240(R0)
+	ADD $256, R0
+	SUB $32, R1
+	CMP $32, R1
 	BGE loop1
 
 end2:
+	CMP $8, R1
+	BLT end4
+
+loop3:
+	FMOVQ F0, (R0)
+	FMOVQ F0, 16(R0)
+	FMOVQ F0, 32(R0)
+	FMOVQ F0, 48(R0)
+	ADD $64, R0
+	SUB $8, R1
+	CMP $8, R1
+	BGE loop3
+
+end4:
 	MOVD dst_len+8(FP), R0
 	SUB R1, R0, R2
 	MOVD R2, done+32(FP)

@@ -139,7 +139,9 @@ func (p *packed) cutters() (narrow, wide func(offset int) vector) {
 		lows[offset], counts[offset] = table("low", offset), table("below", offset)
 		shifts[offset] = p.ShiftEach(counts[offset], rightward)
 	}
-	low := func(offset int, skew string) vector { return shifts[offset](p.Shuffle(p.load(offset, skew), lows[offset])) }
+	low := func(offset int, skew string) vector {
+		return shifts[offset](p.Shuffle(p.load(offset, skew), lows[offset]))
+	}
 	narrow = func(offset int) vector { return low(offset, "") }
 
 	if m, ok := p.machine.(*x86); ok && m.level == avx512 {
@@ -160,16 +162,32 @@ func (p *packed) cutters() (narrow, wide func(offset int) vector) {
 // unroll is the number of steps in a loop of four vectors.
 func unroll(m machine) int { return 4 * m.Bytes() / stepBytes }
 
+// addingBase emits body twice, with a function that adds the argument named base
+// and one for when that is zero, and picks one. The addition takes an eighth of
+// the time of unpacking.
+func addingBase(m machine, body func(add func(vector) vector)) {
+	base, nonzero, end := m.Arg("base"), m.NewLabel("based"), m.NewLabel("end")
+	m.JumpIf(atLeast{base, 1}, true, nonzero)
+	m.JumpIf(atLeast{base, 0}, false, nonzero)
+	body(func(v vector) vector { return v })
+	m.Jump(end)
+	m.Label(nonzero)
+	bases := m.Broadcast(m.Arg("base"))
+	body(func(v vector) vector { return m.Add(v, bases) })
+	m.Label(end)
+}
+
 func unpack(m machine) {
 	src, dst, left := newPacked(m, m.Base("src"), m.Arg("l")), m.Base("dst"), m.Len("dst")
-	base := m.Broadcast(m.Arg("base"))
-	store := func(v vector, offset int) { m.Store(m.Add(v, base), at(dst, offset)) }
 	src.unpacking(func(read reader) {
-		src.steps("src", unroll(m), dst, left, func() { read(unroll(m), store) })
-		if m.Bytes() == 32 { // AVX2 both unrolls and lacks masks.
-			src.steps("src", 1, dst, left, func() { read(1, store) })
-		}
-		src.finish(dst, left, func() { read(1, store) })
+		addingBase(m, func(add func(vector) vector) {
+			store := func(v vector, offset int) { m.Store(add(v), at(dst, offset)) }
+			src.steps("src", unroll(m), dst, left, func() { read(unroll(m), store) })
+			if m.Bytes() == 32 { // AVX2 both unrolls and lacks masks.
+				src.steps("src", 1, dst, left, func() { read(1, store) })
+			}
+			src.finish(dst, left, func() { read(1, store) })
+		})
 	})
 	m.Return("done", m.Minus(m.Len("dst"), left))
 }

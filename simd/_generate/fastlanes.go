@@ -30,13 +30,12 @@ type funnel func(first, last vector) vector
 type interleaved struct {
 	machine
 	src, width, reach scalar
-	base              vector
 	wordAt            func(bit scalar) memory
 	funnelAt          func(bit scalar) funnel
 }
 
 func newInterleaved(m machine) *interleaved {
-	p := &interleaved{machine: m, src: m.Base("src"), width: m.Arg("width"), reach: m.Arg("reach"), base: m.Broadcast(m.Arg("base"))}
+	p := &interleaved{machine: m, src: m.Base("src"), width: m.Arg("width"), reach: m.Arg("reach")}
 	mask := m.Broadcast(m.Arg("mask"))
 	switch m := m.(type) {
 	case *x86:
@@ -49,6 +48,10 @@ func newInterleaved(m machine) *interleaved {
 
 // unpackLanes runs through all blocks as one series of rows.
 func unpackLanes(m machine) {
+	if x, ok := m.(*x86); ok && x.level == avx512 && x.bits == 8 {
+		x.unpackByteLanes()
+		return
+	}
 	p, dst, left, bit := newInterleaved(m), m.Base("dst"), m.Len("dst"), m.Int(0)
 
 	// AVX-512 can keep pace with its stores, if a round takes eight rows and
@@ -57,20 +60,11 @@ func unpackLanes(m machine) {
 	if m.Bytes() == 64 {
 		rows = 8
 	}
-	funnelOf := func(int) funnel { return p.funnelAt(bit) }
-	if rows == m.Bits() { // Then every round shifts alike.
-		funnels := make([]funnel, rows)
-		for row, start := 0, m.Int(0); row < rows; row, start = row+1, m.Plus(start, p.width) {
-			funnels[row] = p.funnelAt(start)
-		}
-		funnelOf = func(row int) funnel { return funnels[row] }
-	}
-
 	roundLen := rows * 8 * wordBytes / m.Bits()
-	while(m, []atLeast{{left, roundLen}}, func() {
+	round := func(add func(vector) vector) {
 		first, held := p.wordAt(bit), map[int]vector{}
 		for row := range rows {
-			cut := funnelOf(row)
+			cut := p.funnelAt(bit)
 			var last memory
 			if row == rows-1 { // The next row's word may be past the end.
 				last = p.wordAt(m.Plus(bit, p.reach))
@@ -83,19 +77,87 @@ func unpackLanes(m machine) {
 					held[offset] = m.Load(first.Offset(offset))
 				}
 				next := m.Load(last.Offset(offset))
-				m.Store(m.Add(cut(held[offset], next), p.base), at(dst, row*wordBytes+offset))
+				m.Store(add(cut(held[offset], next)), at(dst, row*wordBytes+offset))
 				held[offset] = next
 			}
 		}
 		m.Advance(dst, rows*wordBytes)
 		m.Advance(left, -roundLen)
+	}
+	addingBase(m, func(add func(vector) vector) {
+		while(m, []atLeast{{left, roundLen}}, func() { round(add) })
 	})
+}
+
+// unpackByteLanes has a loop for each width, since there are few and a funnel of
+// bytes is slow. Only the rows that lie in two words then pay for both.
+func (m *x86) unpackByteLanes() {
+	const rows, blockLen = 8, 1024
+	dst, left, src, end := m.Base("dst"), m.Len("dst"), m.Base("src"), m.NewLabel("end")
+	block := func(width int, shifted func(v vector, right int) vector, add func(vector) vector) {
+		load := remember(func(offset int) vector { return m.Load(at(src, offset)) })
+		for out := 0; out < blockLen; out += m.Bytes() {
+			bit := out / wordBytes * width
+			from, skip := bit/rows*wordBytes+out%wordBytes, bit%rows
+			v := shifted(load(from), skip)
+			if skip+width > rows {
+				v = m.Or(v, shifted(load(from+wordBytes), skip-rows))
+			}
+			m.Store(add(v), at(dst, out))
+		}
+		m.Advance(src, width*wordBytes)
+		m.Advance(dst, blockLen)
+		m.Advance(left, -blockLen)
+	}
+	for width := range rows + 1 {
+		wider := m.NewLabel("wider")
+		m.JumpIf(atLeast{m.Arg("width"), width + 1}, true, wider)
+		matrix := remember(func(right int) vector { return m.apply(m.VPBROADCASTQ, m.Int(shiftMatrix(right, width))) })
+		for row := range rows { // so that they are made outside the loop
+			skip := row * width % rows
+			if matrix(skip); skip+width > rows {
+				matrix(skip - rows)
+			}
+		}
+		shifted := func(v vector, right int) vector { return m.bitProduct(matrix(right), v) }
+		addingBase(m, func(add func(vector) vector) {
+			while(m, []atLeast{{left, blockLen}}, func() { block(width, shifted, add) })
+		})
+		m.Jump(end)
+		m.Label(wider)
+	}
+	m.Label(end)
+}
+
+// remember returns a function that calls f only once for each argument.
+func remember(f func(int) vector) func(int) vector {
+	results := map[int]vector{}
+	return func(i int) vector {
+		if results[i] == nil {
+			results[i] = f(i)
+		}
+		return results[i]
+	}
+}
+
+// bitProduct stands in for a shift of bytes, which x86 lacks. It multiplies each
+// byte by a matrix of bits (GFNI), whose byte 7-i has the bit that goes to bit i.
+func (m *x86) bitProduct(matrix, v vector) vector {
+	return m.apply(m.VGF2P8AFFINEQB, operand.U8(0), matrix, v)
+}
+
+// shiftMatrix shifts right, or left by a negative count, and keeps width bits.
+func shiftMatrix(right, width int) (matrix int) {
+	for i := max(-right, 0); i < min(width, 8-right); i++ {
+		matrix |= 1 << (i + right) << (8 * (7 - i))
+	}
+	return matrix
 }
 
 // unpackLanesDelta visits the given rows of one block and adds each to sums.
 func unpackLanesDelta(m machine) {
 	p, dst, rows, left := newInterleaved(m), m.Base("dst"), m.Base("rows"), m.Len("rows")
-	rowBytes, initial := m.Int(wordBytes), m.Base("sums")
+	rowBytes, initial, least := m.Int(wordBytes), m.Base("sums"), m.Broadcast(m.Arg("base"))
 	sums := make([]vector, wordBytes/m.Bytes())
 	for i := range sums {
 		sums[i] = m.Load(at(initial, i*m.Bytes()))
@@ -106,7 +168,7 @@ func unpackLanesDelta(m machine) {
 		first, last, cut := p.wordAt(bit), p.wordAt(m.Plus(bit, p.reach)), p.funnelAt(bit)
 		for i, sum := range sums {
 			offset := i * m.Bytes()
-			delta := m.Add(cut(m.Load(first.Offset(offset)), m.Load(last.Offset(offset))), p.base)
+			delta := m.Add(cut(m.Load(first.Offset(offset)), m.Load(last.Offset(offset))), least)
 			m.Move(sum, m.Add(sum, delta))
 			m.Store(sum, at(out, offset))
 		}
@@ -128,11 +190,8 @@ func (m *x86) wordsOf(src scalar) func(bit scalar) memory {
 }
 
 func (m *x86) funnels(mask vector) func(bit scalar) funnel {
-	switch {
-	case m.level == avx2:
+	if m.level == avx2 || m.bits == 8 {
 		return func(bit scalar) funnel { return m.funnelOfTwoShifts(bit, mask) }
-	case m.bits == 8:
-		return m.byteFunnels(mask)
 	}
 	return func(bit scalar) funnel {
 		// The instruction takes its count modulo the size of a lane.
@@ -146,27 +205,6 @@ func (m *x86) funnels(mask vector) func(bit scalar) funnel {
 			m.byLane(m.VPSHRDVW, m.VPSHRDVD, m.VPSHRDVQ)(count, last, first)
 			return m.And(first, mask)
 		}
-	}
-}
-
-// byteFunnels does without a shift of bytes, which x86 lacks. It shifts and masks
-// them in one step, as a product with a matrix of bits (GFNI). Byte 7-i of the
-// matrix has the bit that goes to bit i. Blending the two words first would save
-// an instruction, but VPTERNLOG among these stores is a sixth slower on Zen 5.
-func (m *x86) byteFunnels(mask vector) func(bit scalar) funnel {
-	identity := m.LoadTable(m.table("identityBits", func(i int) int { return 0x80 >> (i % 8) }))
-	wanted, kept := m.K(), m.newVector()
-	m.VPTESTMB(identity, mask, wanted)
-	m.VPMOVM2B(wanted, kept)
-
-	return func(bit scalar) funnel {
-		skip := m.Times(m.Mask(bit, 7), 8)
-		matrix := func(shift instruction, n scalar) vector {
-			return m.And(m.apply(shift, m.apply(m.VPBROADCASTQ, n), identity), kept)
-		}
-		right, left := matrix(m.VPSLLVQ, skip), matrix(m.VPSRLVQ, m.Minus(m.Int(64), skip))
-		product := func(matrix, v vector) vector { return m.apply(m.VGF2P8AFFINEQB, operand.U8(0), matrix, v) }
-		return func(first, last vector) vector { return m.Or(product(right, first), product(left, last)) }
 	}
 }
 

@@ -12,10 +12,17 @@ func init() {
 }
 
 func fill(m machine) {
-	dst, v := m.Base("dst"), m.Broadcast(m.Arg("v"))
-	sweep(m, "dst", []cursor{{dst, stepBytes}}, func(offset int) {
-		m.Store(v, at(dst, offset))
+	const unrolled = 4 // steps
+	dst, left, v := m.Base("dst"), m.Len("dst"), m.Broadcast(m.Arg("v"))
+	store := func(offset int) { m.Store(v, at(dst, offset)) }
+	while(m, []atLeast{{left, unrolled * stepLanes(m)}}, func() {
+		for offset := 0; offset < unrolled*stepBytes; offset += m.Bytes() {
+			store(offset)
+		}
+		m.Advance(dst, unrolled*stepBytes)
+		m.Advance(left, -unrolled*stepLanes(m))
 	})
+	sweepRest(m, "dst", left, []cursor{{dst, stepBytes}}, store)
 }
 
 // minMax needs at least one step of values. It compares them as signed after

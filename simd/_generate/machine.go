@@ -166,7 +166,11 @@ func steps(m machine, left scalar, cursors []cursor, body func(), further ...atL
 // sweep runs body on each vector of the slice named over, given its offset in
 // bytes from the cursors, and returns the number of values covered as done.
 func sweep(m machine, over string, cursors []cursor, body func(offset int)) {
-	left := m.Len(over)
+	sweepRest(m, over, m.Len(over), cursors, body)
+}
+
+// sweepRest is sweep for the last left values of the slice.
+func sweepRest(m machine, over string, left scalar, cursors []cursor, body func(offset int)) {
 	step := func() {
 		for offset := 0; offset < stepBytes; offset += m.Bytes() {
 			body(offset)
