@@ -1,6 +1,7 @@
 package intcodec
 
 import (
+	"bytes"
 	"errors"
 	"math/rand/v2"
 	"slices"
@@ -65,7 +66,7 @@ func FuzzORC(f *testing.F) {
 }
 
 // FuzzSelfDescribing reads any bytes as a pipeline's output and as FastLanes
-// delta blocks. Whatever comes out must survive being encoded again.
+// blocks. Whatever comes out must survive being encoded again.
 func FuzzSelfDescribing(f *testing.F) {
 	var (
 		e Encoder
@@ -99,6 +100,13 @@ func FuzzSelfDescribing(f *testing.F) {
 
 func fuzzFastLanes[T Lane](t *testing.T, src []byte) {
 	var transposed, values, again [FastLanesLen]T
+	if len(src) > 0 {
+		width, packed := int(src[0]), src[1:]
+		err := UnpackFastLanes(values[:], packed, width, T(len(src)))
+		if expectCorruptOrNil(t, err); err == nil && !bytes.HasPrefix(packed, AppendFastLanes(nil, values[:], width, T(len(src)))) {
+			t.Fatalf("%d-bit lanes changed the bytes at width %d", simd.LaneBits[T](), width)
+		}
+	}
 	if _, err := DecodeFastLanesDelta(&transposed, src); err != nil {
 		expectCorruptOrNil(t, err)
 		return

@@ -19,6 +19,7 @@ import (
 //	2 runs        runs (varint) | node of values | node of lengths
 //	3 dictionary  entries (varint) | node of entries | frame of codes
 //	4 patched     outliers (varint) | frame | node of positions | node of outliers
+//	5 scaled      unit (varint) | first value* | node of differences in that unit
 //
 // A constant is a frame of width 0, and a constant step is a delta of one.
 type scheme byte
@@ -29,6 +30,7 @@ const (
 	runsScheme
 	dictionaryScheme
 	patchedScheme
+	scaledScheme
 )
 
 const (
@@ -46,7 +48,9 @@ const (
 type Pipeline uint8
 
 // The pipelines. All of them end in frame of reference (FOR), which bit-packs
-// each value's distance from the least of its block.
+// each value's distance from the least of its block. Those that take
+// differences count them in the largest power of ten that divides them all, so
+// whole seconds cost no more for being held as microseconds.
 const (
 	// Cascade samples each block, applies the scheme that suits it best, and
 	// does the same to what that scheme leaves, in the manner of BtrBlocks.

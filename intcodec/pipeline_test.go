@@ -77,6 +77,7 @@ func typicalColumns() []typicalColumn {
 	deltas := []Pipeline{DeltaFOR, DuckDB}
 	return []typicalColumn{
 		{"minutes", 4.2, deltas, func(_ int, prev int64) int64 { return max(prev, epoch) + 55 + r.Int64N(11) }},
+		{"microseconds", 4.2, deltas, func(_ int, prev int64) int64 { return max(prev, epoch*1e6+123) + (55+r.Int64N(11))*1e6 }},
 		{"fixed step", 0.15, append(deltas, DeltaOfDelta), func(i int, _ int64) int64 { return epoch + 60*int64(i) }},
 		{"constant", 0.1, []Pipeline{FOR, DuckDB, RunLength}, func(int, int64) int64 { return epoch }},
 		{"squares", 0.2, []Pipeline{DeltaOfDelta}, func(i int, _ int64) int64 { return int64(i * i) }},

@@ -51,7 +51,13 @@ func (d *Decoder) node(dst []int64, src []byte, depth int) (rest []byte, err err
 	case frameScheme:
 		return decodeFrame(dst, src[1:])
 	case deltaScheme:
-		return d.delta(dst, src[1:], depth+1)
+		return d.delta(dst, src[1:], 1, depth+1)
+	case scaledScheme:
+		unit, src, err := readUvarint(src[1:])
+		if err != nil {
+			return nil, err
+		}
+		return d.delta(dst, src, int64(unit), depth+1)
 	case runsScheme:
 		decodeCounted = (*Decoder).runs
 	case dictionaryScheme:
@@ -82,7 +88,7 @@ func decodeFrame[T Word](dst []T, src []byte) (rest []byte, err error) {
 	return rest, err
 }
 
-func (d *Decoder) delta(dst []int64, src []byte, depth int) (rest []byte, err error) {
+func (d *Decoder) delta(dst []int64, src []byte, unit int64, depth int) (rest []byte, err error) {
 	if len(dst) == 0 {
 		return nil, corruptf("a delta of no values")
 	}
@@ -92,7 +98,15 @@ func (d *Decoder) delta(dst []int64, src []byte, depth int) (rest []byte, err er
 	if src, err = d.node(dst[1:], src, depth); err != nil {
 		return nil, err
 	}
-	simd.PrefixSum(dst[1:], dst[0])
+	if unit == 1 {
+		simd.PrefixSum(dst[1:], dst[0])
+		return src, nil
+	}
+	sum, steps := dst[0], dst[1:]
+	for i, step := range steps {
+		sum += step * unit
+		steps[i] = sum
+	}
 	return src, nil
 }
 

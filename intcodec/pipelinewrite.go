@@ -16,7 +16,7 @@ func (e *Encoder) delta(dst []byte, values []int64, next recipe) []byte {
 	}
 	deltas := e.differences(values)
 	defer e.release(deltas)
-	return next(e, appendDeltaHeader(dst, values), deltas)
+	return e.appendDelta(dst, values[0], deltas, next)
 }
 
 // frameOrDelta is DuckDB's choice: whichever is narrower of the values and
@@ -27,14 +27,39 @@ func (e *Encoder) frameOrDelta(dst []byte, values []int64) []byte {
 		deltas := e.differences(values)
 		defer e.release(deltas)
 		if deltaHeaderBits+len(deltas)*frameWidth(deltas) < len(values)*width {
-			return e.frame(appendDeltaHeader(dst, values), deltas)
+			return e.appendDelta(dst, values[0], deltas, (*Encoder).frame)
 		}
 	}
 	return e.frame(dst, values)
 }
 
-func appendDeltaHeader(dst []byte, values []int64) []byte {
-	return binary.AppendVarint(append(dst, byte(deltaScheme)), values[0])
+// appendDelta may change deltas.
+func (e *Encoder) appendDelta(dst []byte, first int64, deltas []int64, next recipe) []byte {
+	if unit := decimalUnit(deltas); unit > 1 {
+		for i := range deltas {
+			deltas[i] /= unit
+		}
+		dst = binary.AppendUvarint(append(dst, byte(scaledScheme)), uint64(unit))
+	} else {
+		dst = append(dst, byte(deltaScheme))
+	}
+	return next(e, binary.AppendVarint(dst, first), deltas)
+}
+
+// decimalUnit returns the largest power of ten that divides all the values, or
+// 1 if they are too few or too alike to gain by it.
+func decimalUnit(values []int64) int64 {
+	const fewest = 32
+	if len(values) < fewest || values[0]%10 != 0 || values[1]%10 != 0 || frameWidth(values) == 0 {
+		return 1
+	}
+	unit := int64(1e18)
+	for i := 0; i < len(values) && unit > 1; i++ {
+		for values[i]%unit != 0 {
+			unit /= 10
+		}
+	}
+	return unit
 }
 
 // differences returns them in a borrowed buffer.

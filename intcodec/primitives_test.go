@@ -164,6 +164,7 @@ func decodeEveryWay[T int32 | int64](t *testing.T, src []byte, width, n, piece i
 	var hybrid HybridDecoder
 	err = errors.Join(hybrid.Reset(src, width), readInPieces(hybrid.Read, codes, piece))
 	if record(err, codes); err == nil {
+		record(CheckCodes(codes, width))
 		record(Lookup(values, make([]T, width), codes), values)
 	}
 

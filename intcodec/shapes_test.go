@@ -31,6 +31,7 @@ func randomShape(r *rand.Rand) shape {
 	for range rarity - 1 {
 		table = append(table, ofWidth(r, width))
 	}
+	unit := int64(math.Pow10(r.IntN(19)))
 	outlierWidth := r.IntN(65)
 	rarely := func(rare, usual int64) int64 {
 		if r.IntN(rarity) == 0 {
@@ -48,6 +49,7 @@ func randomShape(r *rand.Rand) shape {
 		func(int, int64) int64 { return table[r.IntN(len(table))] },
 		func(_ int, prev int64) int64 { return prev + ofWidth(r, width) },
 		func(_ int, prev int64) int64 { return prev - ofWidth(r, width) },
+		func(_ int, prev int64) int64 { return prev + unit*(ofWidth(r, width/4)-3) },
 		func(_ int, prev int64) int64 { return rarely(ofWidth(r, width), prev) },
 		func(_ int, prev int64) int64 { return rarely(base, prev+ofWidth(r, width/2)) },
 	}

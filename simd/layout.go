@@ -1,6 +1,9 @@
 package simd
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"sync"
+)
 
 // The bit-packing kernels take a step of 64 bytes of values at a time: 16 lanes
 // of 32 bits or 8 of 64. Packed, a step is a whole number of bytes, so every
@@ -62,17 +65,24 @@ const (
 // narrow lanes followed by 0 to 64 for wide ones.
 type layoutSet [2][33 + 65]layout
 
-var layouts = newLayouts(active)
+var (
+	wholeLayouts   = sync.OnceValue(func() *layoutSet { return newLayouts(stepBytes) })
+	chunkedLayouts = sync.OnceValue(func() *layoutSet { return newLayouts(16) })
+	layouts        = layoutsFor(active)
+)
+
+func layoutsFor(level Level) *layoutSet {
+	if level == AVX512 {
+		return wholeLayouts()
+	}
+	return chunkedLayouts()
+}
 
 func layoutOf[T Word](order bitOrder, width int) *layout {
 	return &layouts[order][Bits[T]()/64*33+width]
 }
 
-func newLayouts(level Level) *layoutSet {
-	chunkBytes := 16
-	if level == AVX512 {
-		chunkBytes = stepBytes
-	}
+func newLayouts(chunkBytes int) *layoutSet {
 	set := new(layoutSet)
 	for order := range set {
 		for i := range 33 {

@@ -69,7 +69,7 @@ func Levels() []Level {
 func Use(limit Level) (restore func()) {
 	level, tables := active, layouts
 	active = best(Levels(), limit)
-	layouts = newLayouts(active)
+	layouts = layoutsFor(active)
 	return func() { active, layouts = level, tables }
 }
 
