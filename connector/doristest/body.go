@@ -78,6 +78,8 @@ func decompress(body io.Reader, compression string) (io.Reader, error) {
 	buffered := bufio.NewReader(body)
 	if _, err := buffered.Peek(1); err == io.EOF {
 		return buffered, nil
+	} else if err != nil {
+		return nil, err // a later read would give a plain EOF
 	}
 	switch compression {
 	case "gz":
