@@ -21,6 +21,12 @@ type Int128 struct {
 // Int128Of widens x.
 func Int128Of(x int64) Int128 { return Int128{x >> 63, uint64(x)} }
 
+// Product returns x*y.
+func Product(x, y int64) Int128 {
+	hi, lo := bits.Mul64(uint64(x), uint64(y))
+	return Int128{int64(hi) - x>>63&y - y>>63&x, lo}
+}
+
 // ReadInt128 reads the stored form.
 func ReadInt128(b []byte) Int128 {
 	return Int128{int64(binary.BigEndian.Uint64(b)), binary.BigEndian.Uint64(b[8:])}

@@ -31,6 +31,7 @@ func TestInt128AgreesWithBig(t *testing.T) {
 		}
 		product, ok := x.Mul(y)
 		check("the product", product, ok, new(big.Int).Mul(a, b))
+		check("the product of the high halves", Product(x.Hi, y.Hi), true, new(big.Int).Mul(big.NewInt(x.Hi), big.NewInt(y.Hi)))
 		if b.Sign() != 0 {
 			quotient, remainder := x.QuoRem(y)
 			check("the quotient", quotient, true, new(big.Int).Quo(a, b))

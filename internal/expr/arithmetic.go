@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"math/bits"
 	"strings"
 
 	"github.com/doris-etl/doris-etl/internal/column"
@@ -112,9 +111,8 @@ func integerArithmetic(operator string, t column.Type, x, y term) term {
 			}
 		case "*":
 			for row, x := range xs {
-				y := ys[row]
-				hi, lo := bits.Mul64(uint64(x), uint64(y))
-				if dst[row] = int64(lo); int64(hi)-x>>63&y-y>>63&x != int64(lo)>>63 {
+				product, fits := column.Product(x, ys[row]).Int64()
+				if dst[row] = product; !fits {
 					out.fail(row, errOverflow)
 				}
 			}

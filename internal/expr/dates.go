@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/doris-etl/doris-etl/internal/column"
+	"github.com/doris-etl/doris-etl/simd"
 )
 
 // Doris's dates run from 0000-01-01 to 9999-12-31.
@@ -74,6 +75,10 @@ func timeToTime(x term, to column.Type) term {
 	switch {
 	case to.Kind == column.Date:
 		convert = func(_ *output, dst []int64, args []*column.Vector) {
+			if day, ok := sharedStretch(args[0].Words, column.MicrosPerDay); ok {
+				simd.Fill(dst, day)
+				return
+			}
 			for row, micros := range args[0].Words[:len(dst)] {
 				dst[row] = floorDiv(micros, column.MicrosPerDay)
 			}
@@ -100,6 +105,13 @@ func timeToTime(x term, to column.Type) term {
 		}
 	}
 	return eachWord(to, convert, x).monotone()
+}
+
+// sharedStretch reports whether all times fall in one day, hour or such, as those of
+// a batch often do, and the number of that since 1970.
+func sharedStretch(micros []int64, length int64) (int64, bool) {
+	least, most := simd.MinMax(micros)
+	return floorDiv(least, length), inCalendar(least) && floorDiv(least, length) == floorDiv(most, length)
 }
 
 func inCalendar(micros int64) bool {
@@ -175,16 +187,14 @@ func cutTime(x term, micros int64) term {
 		return x
 	}
 	return eachWord(x.typ, func(out *output, dst []int64, args []*column.Vector) {
-		var start int64 // of the last row's stretch
+		if stretch, ok := sharedStretch(args[0].Words, micros); ok {
+			simd.Fill(dst, stretch*micros)
+			return
+		}
 		for row, w := range args[0].Words[:len(dst)] {
-			if uint64(w-start) >= uint64(micros) {
-				if !inCalendar(w) {
-					out.fail(row, errNoSuchTime)
-					continue
-				}
-				start = floorDiv(w, micros) * micros
+			if dst[row] = floorDiv(w, micros) * micros; !inCalendar(w) {
+				out.fail(row, errNoSuchTime)
 			}
-			dst[row] = start
 		}
 	}, x).monotone().blaming(dropSuchRows)
 }

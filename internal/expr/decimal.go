@@ -36,8 +36,12 @@ func (b *binder) decimalArithmetic(operator string, x, y term) term {
 		}
 		x, y = b.withScale(x, t), b.withScale(y, t)
 	}
-	if !t.IsBytes() && !y.typ.IsBytes() && y.typ.Kind != column.Uint64 { // t has digits for any result
+	switch { // t has digits for any result of signed words
+	case !isSignedWord(x.typ) || !isSignedWord(y.typ):
+	case !t.IsBytes():
 		return integerArithmetic(operator, t, x, y)
+	case operator == "*":
+		return apply(t, wideProducts, x, y)
 	}
 	return eachRow(t, func(out *column.Vector, args []*column.Vector, row int) error {
 		x, y, ok := args[0].Unscaled(row), args[1].Unscaled(row), true
@@ -61,6 +65,25 @@ func (b *binder) decimalArithmetic(operator string, x, y term) term {
 		}
 		return nil
 	}, x, y)
+}
+
+func isSignedWord(t column.Type) bool { return !t.IsBytes() && t.Kind != column.Uint64 }
+
+// wideProducts multiplies signed words into long decimals, as a price times a count needs.
+func wideProducts(out *output, args []*column.Vector) {
+	xs, ys := args[0].Words, args[1].Words[:len(args[0].Words)]
+	data, spans := column.Resize(out.Data, column.Int128Size*len(xs))[:0], column.Resize(out.Spans, len(xs))
+	for row, x := range xs {
+		spans[row] = column.Span{Start: uint32(len(data)), End: uint32(len(data) + column.Int128Size)}
+		data = column.Product(x, ys[row]).Append(data)
+	}
+	out.Data, out.Spans = data, spans
+	out.inheritNulls(args)
+	for row, null := range out.Nulls {
+		if null {
+			spans[row] = column.Span{}
+		}
+	}
 }
 
 // withScale casts x to t, unless its unscaled values are the same in both.

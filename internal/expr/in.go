@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"math/bits"
 	"slices"
 	"sort"
 
@@ -79,13 +80,25 @@ func lookUp(set *column.Vector) wordKernel {
 			}
 		}
 	}
-	members := make(map[int64]int64, set.Len())
+	// A bitset of hashes spares most words that are not members the slower map.
+	size := bits.Len(uint(set.Len())) + 6
+	members, hashes := make(map[int64]int64, set.Len()), make([]byte, 1<<size/8)
 	for _, w := range set.Words {
-		members[w] = 1
+		h := hashWord(w, size)
+		members[w], hashes[h/8] = 1, hashes[h/8]|1<<(h%8)
 	}
 	return func(_ *output, dst []int64, args []*column.Vector) {
+		clear(dst)
 		for row, w := range args[0].Words[:len(dst)] {
-			dst[row] = members[w]
+			if h := hashWord(w, size); hashes[h/8]>>(h%8)&1 != 0 {
+				dst[row] = members[w]
+			}
 		}
 	}
+}
+
+// hashWord returns a hash of so many bits.
+func hashWord(w int64, size int) uint64 {
+	const golden = 0x9E3779B97F4A7C15
+	return uint64(w) * golden >> ((64 - size) & 63)
 }

@@ -1,6 +1,9 @@
 package expr
 
-import "github.com/doris-etl/doris-etl/internal/column"
+import (
+	"github.com/doris-etl/doris-etl/internal/column"
+	"github.com/doris-etl/doris-etl/simd"
+)
 
 // easyToGroup gives a key the form in which grouping finds it fastest: a small
 // dictionary, or else plain words in a narrow range.
@@ -73,10 +76,12 @@ func (r *recoder) recode(v *column.Vector) bool {
 
 // assign sets the codes, unless that takes more entries than limit.
 func (r *recoder) assign(v *column.Vector, limit int) bool {
-	const golden = 0x9E3779B97F4A7C15
-	slots, words, codes := r.slots, r.words, r.result.Codes[:len(v.Words)]
-	for row, w := range v.Words {
-		at := uint64(w) * golden >> (64 - slotBits)
+	slots, words, codes, values := r.slots, r.words, r.result.Codes, v.Words
+	if least, most := simd.MinMax(values); least == most {
+		values = values[:1]
+	}
+	for row, w := range values {
+		at := hashWord(w, slotBits)
 		for slots[at] != 0 && words[slots[at]] != w {
 			at = (at + 1) % uint64(len(slots))
 		}
@@ -88,6 +93,7 @@ func (r *recoder) assign(v *column.Vector, limit int) bool {
 		}
 		codes[row] = uint32(slots[at])
 	}
+	simd.Fill(codes[len(values):], codes[0])
 	for row, null := range v.Nulls {
 		codes[row] &= uint32(column.BoolWord(null) - 1)
 	}
