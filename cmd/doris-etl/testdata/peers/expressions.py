@@ -95,6 +95,7 @@ def write_lake():
 
 
 write_lake()
+db.execute("PRAGMA disable_optimizer")  # it makes date_trunc(unit, NULL) != DATE ... true
 compared = 0
 for _ in range(JOBS):
     columns = [("k", "k")] + [expression(rng.choice(list(FORMS)), 3) for _ in range(COLUMNS)]
