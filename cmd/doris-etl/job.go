@@ -40,6 +40,8 @@ func newJobCommand(target *configs.Target) *cobra.Command {
 			return errors.New("name at least one input file or folder")
 		case cmd.Flags().Changed("columns") && strings.TrimSpace(target.Columns) == "":
 			return errors.New("--columns is empty; leave it out to pass every column through")
+		case cmd.Flags().Changed("where") && cmd.Flag("where").Value.String() == "":
+			return errors.New("--where is empty; leave it out to use every row")
 		case *asJSON && target.Output == "" && cmd.Name() == "build":
 			return errors.New("--json needs -o, or the rows and the summary would share standard output")
 		}

@@ -22,7 +22,7 @@ type binder struct {
 	schema  Schema
 	options Options
 	plan    *Plan
-	output  *Output // the column being bound
+	output  *Output // the column being bound, or nil for the filter
 	err     error
 	// lenient takes an operand of AND, OR or NOT that cannot be bound as unknown.
 	lenient bool
@@ -104,9 +104,9 @@ func (b *binder) input(s *syntax, list bool) term {
 	index, field, err := b.schema(s.path)
 	switch name := strings.Join(s.path, "."); {
 	case err != nil:
-		for _, o := range b.plan.Outputs {
-			if strings.EqualFold(o.Name, name) && !o.Aggregated && !strings.EqualFold(o.Source, s.written()) && !strings.Contains(o.Source, s.written()) {
-				return b.fail(s, "%s is a column of the result, but expressions see only the input; write %s", s.name(), o.Source)
+		for i := range b.plan.Outputs {
+			if o := &b.plan.Outputs[i]; o != b.output && strings.EqualFold(o.Name, name) && !strings.EqualFold(o.Source, s.written()) {
+				return b.fail(s, "%w; expressions do not see the columns of the result, so write %s", err, o.Source)
 			}
 		}
 		return b.fail(s, "%w", err)

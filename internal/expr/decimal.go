@@ -14,7 +14,8 @@ const divisionDigits = 4
 func (b *binder) decimalArithmetic(operator string, x, y term) term {
 	wholeX, scaleX := digitsOf(x.typ)
 	wholeY, scaleY := digitsOf(y.typ)
-	t, drop := x.typ, 0
+	var t column.Type
+	drop := 0 // digits of a product
 	switch operator {
 	case "*":
 		t = cappedDecimal(wholeX+wholeY, scaleX+scaleY)

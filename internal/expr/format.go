@@ -10,6 +10,7 @@ import (
 const (
 	secondsFormat = "%Y-%m-%d %H:%i:%s"
 	microsFormat  = secondsFormat + ".%f"
+	digitsFormat  = "%Y%m%d%H%i%s"
 )
 
 // javaFormats are the three that Doris understands in Java's spelling.
@@ -133,7 +134,7 @@ func (b *binder) format(x term, at *syntax, format string) term {
 		out.EndBytes(append(data, texts[len(specifiers)]...))
 		return nil
 	}, x).blaming(dropSuchRows)
-	if strings.HasPrefix(microsFormat, format) || strings.HasPrefix("%Y%m%d%H%i%s", format) {
+	if strings.HasPrefix(microsFormat, format) || strings.HasPrefix(digitsFormat, format) {
 		return result.monotone()
 	}
 	return result

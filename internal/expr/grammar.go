@@ -228,7 +228,9 @@ func (p *parser) cast(name token) *syntax {
 	if first.kind != wordToken || to.Kind == column.Null {
 		p.expected("one of BOOLEAN, TINYINT, SMALLINT, INT, BIGINT, UNSIGNED, FLOAT, DOUBLE, DECIMAL, DATE, DATETIME and STRING")
 	}
-	p.next()
+	if p.next(); to.Kind == column.Int64 && p.accept("UNSIGNED") {
+		to.Kind = column.Uint64
+	}
 	var sizes []*syntax
 	if p.accept("(") {
 		sizes = p.list()

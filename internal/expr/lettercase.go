@@ -28,7 +28,7 @@ func changeCase(b *binder, call *syntax, args []term) term {
 			case size == 1: // not UTF-8
 				data, i = append(data, text[i]), i+1
 			case hasSpecialCase(r):
-				data, i = append(out.Data, newCaser(language.Und).Bytes(text)...), len(text)
+				data, i = append(data[:len(out.Data)], newCaser(language.Und).Bytes(text)...), len(text)
 			default:
 				data, i = utf8.AppendRune(data, toCase(r)), i+size
 			}

@@ -114,7 +114,7 @@ func (b *binder) columns(items []item) {
 	nodes := make([]*node, len(items))
 	// Keys first: they come first in a batch, and the other columns may use them.
 	for i, it := range items {
-		switch {
+		switch b.output = &b.plan.Outputs[i]; {
 		case !grouped:
 			nodes[i] = b.onRows(it.value).node
 		case !it.value.aggregated:

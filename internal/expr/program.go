@@ -21,8 +21,9 @@ func (e *RowError) Unwrap() error { return e.Err }
 // Dictionaries are computed whole, unless they are larger than these limits on
 // one of them, and on those of all steps together.
 const (
-	maxEntries        = 1 << 20
-	maxProgramEntries = 4 * maxEntries
+	maxDictionaryBytes = 32 << 20
+	maxEntries         = 1 << 20
+	maxProgramEntries  = 4 * maxEntries
 )
 
 // zeros are the codes that repeat a constant. Nothing writes them, so they take no memory.
@@ -50,10 +51,11 @@ type step struct {
 	vector *column.Vector // for this batch
 	faults []fault        // by row; empty if there is none
 
+	rowsOnly    bool           // the results for a dictionary were too large
 	entries     *column.Vector // out, if that is for the operands' dictionaries
 	entryFaults []fault
 	coded       column.Vector
-	own         []fault
+	own         []fault // the kernel's, by row
 }
 
 // operand is a step as another sees it.
@@ -132,10 +134,11 @@ func (s *step) run(in *column.Batch, entries int) {
 	case s.kernel == nil:
 		s.vector = in.Columns[s.input]
 	default:
-		if lead := s.lead(); lead == nil || lead.Dict.Len() > entries || !s.onEntries(lead) {
+		lead := s.lead()
+		if lead == nil || lead.Dict.Len() > entries || lead.Dict.Len() > 1 && len(lead.Dict.Data) > maxDictionaryBytes || !s.onEntries(lead) {
 			s.onRows(in.Rows)
 		}
-		s.traceFaults(in.Rows)
+		s.traceFaults()
 	}
 }
 
@@ -149,7 +152,7 @@ func (s *step) setCoded(dict *column.Vector, codes []uint32) {
 func (s *step) lead() (lead *column.Vector) {
 	for i := range s.operands {
 		switch v := s.operands[i].vector; {
-		case v.Dict == nil || s.raw:
+		case v.Dict == nil || s.raw || s.rowsOnly:
 			return nil
 		case lead == nil || lead.Dict.Len() == 1:
 			lead = v
@@ -176,6 +179,7 @@ func (s *step) onEntries(lead *column.Vector) bool {
 			}
 		}
 		if s.compute(); s.out.err != nil {
+			s.rowsOnly = true
 			return false
 		}
 		s.entries = new(s.out.Vector) // a new pointer, since results are cached by it
@@ -232,7 +236,7 @@ func (s *step) markFailures(faults []fault, rows int) []fault {
 }
 
 // traceFaults marks the rows whose value rests on a failure.
-func (s *step) traceFaults(rows int) {
+func (s *step) traceFaults() {
 	s.faults = s.faults[:0]
 	for i := range s.operands {
 		s.addFaults(s.operands[i].faults)
@@ -248,7 +252,7 @@ func (s *step) traceFaults(rows int) {
 		s.addFaults(s.own)
 	} else if s.skipped != nil && len(s.own) > 0 {
 		var count int64
-		for _, f := range s.own[:rows] {
+		for _, f := range s.own {
 			count += column.BoolWord(f != 0)
 		}
 		s.skipped.Add(count)

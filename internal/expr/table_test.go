@@ -56,7 +56,8 @@ func typeNamed(name string) (t column.Type) {
 	if _, err := fmt.Sscanf(name, "DECIMAL(%d,%d)", &t.Precision, &t.Scale); err != nil {
 		_, _ = fmt.Sscanf(name, "DATETIME(%d)", &t.Scale)
 	}
-	for ; t.String() != name && (name != "UNSIGNED" || t.Kind != column.Uint64); t.Kind++ {
+	for t.String() != name && (name != "UNSIGNED" || t.Kind != column.Uint64) {
+		t.Kind++
 	}
 	return t
 }

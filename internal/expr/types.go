@@ -60,7 +60,7 @@ func wordRange(t column.Type) (least, most int64) {
 }
 
 // commonType returns the type to which Doris casts two values, to compare them or
-// else to choose between them. It refuses to mix numbers with times, as Doris does not.
+// else to choose between them. Unlike Doris, it does not mix numbers with times.
 func commonType(a, b column.Type, comparing bool) (column.Type, bool) {
 	if a.Kind > b.Kind {
 		a, b = b, a

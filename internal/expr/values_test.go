@@ -38,7 +38,8 @@ func TestValues(t *testing.T) {
 			for _, coded := range []bool{false, true} {
 				got := valueOf(t, input, source, zone, coded)
 				kind, part, _ := strings.Cut(want, ": ")
-				if got != want && !((kind == "refused" || kind == "failed") && strings.HasPrefix(got, kind) && strings.Contains(got, part)) {
+				sameError := (kind == "refused" || kind == "failed") && strings.HasPrefix(got, kind) && strings.Contains(got, part)
+				if got != want && !sameError {
 					t.Errorf("%s:%d: %s\n got %s\nwant %s", path, i+1, expression, got, want)
 					break
 				}

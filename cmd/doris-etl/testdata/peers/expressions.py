@@ -95,7 +95,7 @@ def write_lake():
 
 
 write_lake()
-db.execute("PRAGMA disable_optimizer")  # it makes date_trunc(unit, NULL) != DATE ... true
+db.execute("PRAGMA disable_optimizer")  # its rewrite of date_trunc(unit, x) != constant is true where x is NULL
 compared = 0
 for _ in range(JOBS):
     columns = [("k", "k")] + [expression(rng.choice(list(FORMS)), 3) for _ in range(COLUMNS)]
@@ -105,8 +105,8 @@ for _ in range(JOBS):
     got = db.sql(f"FROM '{DIR / 'out.parquet'}' ORDER BY 1").fetchall()
     want = db.sql(f"SELECT {', '.join(theirs for _, theirs in columns)} FROM lake WHERE {where[1]} ORDER BY 1").fetchall()
     assert [row[0] for row in got] == [row[0] for row in want], f"other rows pass {where}"
-    for ours, theirs in zip(got, want):
-        for spellings, a, b in zip(columns, ours, theirs):
+    for ours, theirs in zip(got, want, strict=True):
+        for spellings, a, b in zip(columns, ours, theirs, strict=True):
             assert a == b, f"{spellings} is {a!r}, not {b!r}, where k is {ours[0]}"
             compared += a is not None
 assert compared > JOBS * COLUMNS * ROWS / 10, f"only {compared} values were compared"
