@@ -10,8 +10,11 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
+	"sync"
 	"time"
+	"unsafe"
 
 	"github.com/go-sql-driver/mysql"
 )
@@ -260,25 +263,28 @@ func (m *mysqlProtocol) countBackends(ctx context.Context) (int, error) {
 // add the holder's state.
 var usedLabel = regexp.MustCompile(`Label \[\S+\] has already been used(?:.*status[ =]\[(?:TXN_STATUS_)?(\w+)\])?`)
 
+// statements recycles the memory of INSERTs, which costs more to get than to fill.
+var statements = sync.Pool{New: func() any { return new([]byte) }}
+
 // send makes one INSERT.
 func (m *mysqlProtocol) send(ctx context.Context, l *Loader, b Batch) Attempt {
 	if b.Size >= maxStatementBytes {
 		return Attempt{Verdict: Refused, Err: fmt.Errorf("%d bytes are too many for one INSERT: use Stream Load", b.Size)}
 	}
 	head := insertSQL(l.destination(b), b.TemporaryPartitions, b.Label, l.columns)
-	var statement strings.Builder
-	size := b.Size - int64(len(sqlRowEnd))
-	statement.Grow(len(head) + int(size))
-	statement.WriteString(head)
-	if _, err := io.CopyN(&statement, io.NewSectionReader(b.Data, 0, size), size); err != nil {
+	buffer, size := statements.Get().(*[]byte), len(head)+int(b.Size)-len(sqlRowEnd)
+	defer statements.Put(buffer)
+	*buffer = append(slices.Grow((*buffer)[:0], size), head...)[:size]
+	if _, err := io.ReadFull(io.NewSectionReader(b.Data, 0, b.Size), (*buffer)[len(head):]); err != nil {
 		return Attempt{Verdict: Refused, Err: fmt.Errorf("reading the rows: %w", err)}
 	}
+	statement := unsafe.String(&(*buffer)[0], size) // the driver keeps no statement that it has sent
 
 	var rows int64
 	verdict := NotSent
 	err := m.connected(ctx, m.config.loadTimeout(b.Size), func(ctx context.Context, conn *sql.Conn) error {
 		verdict = Unsure
-		result, err := conn.ExecContext(ctx, statement.String())
+		result, err := conn.ExecContext(ctx, statement)
 		if err == nil {
 			rows, err = result.RowsAffected()
 		}
