@@ -1,14 +1,17 @@
 package loaders
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/doris-etl/doris-etl/configs"
 	"github.com/doris-etl/doris-etl/connector"
 	"github.com/doris-etl/doris-etl/loaders/internal/doris"
+	"github.com/doris-etl/doris-etl/loaders/internal/source"
 )
 
 // Forecast says what a run would do.
@@ -70,26 +73,60 @@ func Plan(ctx context.Context, job *configs.Job, options ...Option) (*Forecast, 
 	}
 	defer r.close()
 	planned.Targets = job.Targets
-	if err := r.openAll(ctx); err != nil {
+	if err := r.findInput(ctx); err != nil {
 		return nil, err
 	}
-
-	f := &Forecast{InputSummary: r.inputSummary(), Rows: r.dataset.Rows()}
-	for _, file := range r.listing.Files {
-		f.Input = append(f.Input, InputFile{file.Path, file.Size})
+	f := &Forecast{Targets: make([]TargetForecast, len(job.Targets))}
+	for i, t := range job.Targets {
+		f.Targets[i] = TargetForecast{Output: t.Output, Table: t.Table, Checked: t.Table != "" && !offline}
 	}
+	files, refusals := r.planFiles(ctx, f.Targets)
+	opened := files
+	if len(files) == 0 { // the columns and the table can be checked all the same
+		opened = r.listing.Files
+	}
+	if err := r.openTargets(ctx, opened); err != nil {
+		return nil, err
+	}
+	if f.InputSummary = r.inputSummary(); len(files) > 0 {
+		f.Rows = r.dataset.Rows()
+	}
+	f.Files, f.InputBytes = len(files), 0
+	for _, file := range files {
+		f.Input, f.InputBytes = append(f.Input, InputFile{file.Path, file.Size}), f.InputBytes+file.Size
+	}
+
 	var problems []error
-	for _, t := range r.targets {
-		target := TargetForecast{Output: t.config.Output, Table: t.config.Table, Grouped: t.plan.Grouped(), Checked: t.config.Table != "" && !offline}
+	for i, t := range r.targets {
+		target := &f.Targets[i]
+		target.Grouped = t.plan.Grouped()
 		for _, output := range t.plan.Outputs {
 			target.Columns = append(target.Columns, ResultColumn{output.Name, output.Type.String(), target.Grouped && !output.Aggregated})
 		}
-		if err := r.planTable(ctx, t, &target); err != nil {
+		if err := cmp.Or(r.planTable(ctx, t, target), refusals[i]); err != nil {
 			target.Problem, problems = err.Error(), append(problems, err)
 		}
-		f.Targets = append(f.Targets, target)
 	}
 	return f, errors.Join(problems...)
+}
+
+// planFiles returns the files that some target lacks, and what each table's ledger has against a run.
+func (r *run) planFiles(ctx context.Context, targets []TargetForecast) (files []*source.File, refusals []error) {
+	wanted, wantsAll := map[*source.File]bool{}, false
+	for i := range targets {
+		var lacking map[*source.File]bool
+		var err error
+		if targets[i].Checked {
+			lacking, err = r.preview(ctx, i)
+		}
+		if refusals = append(refusals, err); !targets[i].Checked || err != nil {
+			wantsAll = true
+			continue
+		}
+		maps.Copy(wanted, lacking)
+		targets[i].KnownFiles = len(r.listing.Files) - len(lacking)
+	}
+	return slices.DeleteFunc(slices.Clone(r.listing.Files), func(f *source.File) bool { return !wantsAll && !wanted[f] }), refusals
 }
 
 func (r *run) planTable(ctx context.Context, t *target, f *TargetForecast) error {
@@ -117,7 +154,7 @@ func (r *run) planTable(ctx context.Context, t *target, f *TargetForecast) error
 	switch {
 	case err == nil:
 		f.Exists = true
-		f.Replaced, err = doris.Check(ctx, client, table, shape, t.config.Overwrite)
+		f.Replaced, err = doris.Check(ctx, client, table, shape)
 		return err
 	case !errors.Is(err, connector.ErrNoTable):
 		return err

@@ -13,6 +13,7 @@ import (
 	"github.com/doris-etl/doris-etl/loaders/internal/doris"
 	"github.com/doris-etl/doris-etl/loaders/internal/group"
 	"github.com/doris-etl/doris-etl/loaders/internal/sink"
+	"github.com/doris-etl/doris-etl/loaders/internal/source"
 )
 
 // ErrDifferent means that a table is not what its source says.
@@ -72,7 +73,7 @@ func Verify(ctx context.Context, job *configs.Job, limit int, options ...Option)
 	defer client.Close()
 	defer r.close()
 	compare := func(ctx context.Context) error { return r.openComparisons(ctx, client) }
-	for _, step := range []func(context.Context) error{r.openAll, compare, r.scan, r.merge} {
+	for _, step := range []func(context.Context) error{r.findInput, compare, r.scan, r.merge} {
 		if err := step(ctx); err != nil {
 			return nil, err
 		}
@@ -94,13 +95,9 @@ func Verify(ctx context.Context, job *configs.Job, limit int, options ...Option)
 	return v, errors.Join(findings...)
 }
 
-// openAll opens all of the input, and plans every target on it.
-func (r *run) openAll(ctx context.Context) error {
-	r.progress.begin(Opening, 0)
-	if err := r.findInput(ctx); err != nil {
-		return err
-	}
-	if err := r.openInput(ctx, r.listing.Files); err != nil {
+// openTargets opens some files, and plans every target on them.
+func (r *run) openTargets(ctx context.Context, files []*source.File) error {
+	if err := r.openInput(ctx, files); err != nil {
 		return err
 	}
 	for _, config := range r.job.Targets {
@@ -114,13 +111,16 @@ func (r *run) openAll(ctx context.Context) error {
 }
 
 func (r *run) openComparisons(ctx context.Context, client *connector.Client) error {
+	if err := r.openTargets(ctx, r.listing.Files); err != nil {
+		return err
+	}
 	for _, t := range r.targets {
 		shape, err := t.shape()
 		if err != nil {
 			return err
 		}
 		resources := group.Config{Budget: r.budget, Tables: len(r.targets), TempDir: r.job.TempDir}
-		comparison, err := doris.Compare(ctx, client, shape, strings.TrimSpace(t.config.Overwrite), resources)
+		comparison, err := doris.Compare(ctx, client, shape, resources)
 		if err != nil {
 			return err
 		}

@@ -13,6 +13,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -28,6 +29,9 @@ func main() {
 		fmt.Fprintln(os.Stderr, "usage: load [-runs N] [-ways LIST] BINARY INPUT COLUMNS")
 		os.Exit(2)
 	}
+	// A small heap that is collected after each INSERT would cost more than the INSERT.
+	debug.SetGCPercent(-1)
+	debug.SetMemoryLimit(128 << 20)
 	if err := race(flag.Arg(0), []string{flag.Arg(1), "--columns", flag.Arg(2)}, strings.Split(*ways, ","), *runs); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/doris-etl/doris-etl/configs"
 	"github.com/doris-etl/doris-etl/connector"
@@ -54,10 +55,10 @@ type Comparison struct {
 	scratch     [][2]column.Vector // for each pair of aggregates
 }
 
-// Compare matches a target with its table, for the rows in a scope as [PartOf] reads it.
+// Compare matches a target with its table, for the rows in its scope as [PartOf] reads it.
 // The comparison takes its budget and its temporary folder from resources, and must be
 // aborted to give them back.
-func Compare(ctx context.Context, client *connector.Client, target Target, scope string, resources group.Config) (*Comparison, error) {
+func Compare(ctx context.Context, client *connector.Client, target Target, resources group.Config) (*Comparison, error) {
 	table, err := client.Describe(ctx, target.Table)
 	if err != nil {
 		return nil, err
@@ -67,7 +68,7 @@ func Compare(ctx context.Context, client *connector.Client, target Target, scope
 		return nil, err
 	}
 	c := &Comparison{client: client, table: table, bindings: bindings}
-	if err := c.narrow(ctx, scope); err != nil {
+	if err := c.narrow(ctx, strings.TrimSpace(target.Scope)); err != nil {
 		return nil, err
 	}
 	for _, b := range bindings {

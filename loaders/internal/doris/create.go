@@ -37,8 +37,8 @@ func describeOrCreate(ctx context.Context, client *connector.Client, target Targ
 // Define designs a table for a target, or says why the target would not load into it.
 //
 // Groups that can merge get an aggregate table. All else gets one that keeps every
-// row, sorted by the job's keys or else by its first column. The first date among
-// the keys makes a partition for each day.
+// row, sorted by the job's keys or else by one column. The first date among the keys
+// makes a partition for each day, or for each hour if hours are overwritten.
 func Define(target Target) (connector.Definition, error) {
 	d := connector.Definition{Table: connector.Table{Name: target.Table, Model: connector.Duplicate}, Buckets: buckets}
 	if target.Grouped && !slices.ContainsFunc(target.Columns, func(c Column) bool { return c.Merge == Finished }) {
@@ -61,7 +61,7 @@ func Define(target Target) (connector.Definition, error) {
 			return d, fmt.Errorf("the key %q is a %s, which Doris takes in no key; cast it to a DECIMAL", from.Name, from.Type)
 		case to.Type.Name == "STRING":
 			to.Type = connector.Type{Name: "VARCHAR", Size: longestKey}
-		case d.PartitionBy == "" && (from.Type.Kind == column.Date || from.Type.Kind == column.DateTime && target.Grouped):
+		case d.PartitionBy == "" && (from.Type.Kind == column.Date || from.Type.Kind == column.DateTime && (target.Grouped || target.byTime())):
 			d.PartitionBy, d.Unit, to.NotNull = to.Name, "day", true
 		}
 		to.Key = true
@@ -78,6 +78,12 @@ func Define(target Target) (connector.Definition, error) {
 			}
 		}
 	}
+	if when, _, _ := parseSpan(target.Scope); when.hourly {
+		d.Unit = when.unit()
+	}
+	if d.PartitionBy == "" && target.Scope != "" && !isWhole(target.Scope) {
+		return d, fmt.Errorf("it would have no partitions to overwrite %s in; that takes a DATE or DATETIME key", target.Scope)
+	}
 	d.Columns = append(d.Columns, values...)
 	_, err := bind(&d.Table, target)
 	return d, err
@@ -88,7 +94,23 @@ func (t Target) isKey(i int) bool {
 	if t.Grouped {
 		return t.Columns[i].Merge == Plain
 	}
-	return i == slices.IndexFunc(t.Columns, func(c Column) bool { return canBeKey(c.Type) })
+	key := -1
+	if t.byTime() {
+		key = slices.IndexFunc(t.Columns, func(c Column) bool { return c.Type.Kind == column.Date })
+		if key < 0 {
+			key = slices.IndexFunc(t.Columns, func(c Column) bool { return c.Type.Kind == column.DateTime })
+		}
+	}
+	if key < 0 {
+		key = slices.IndexFunc(t.Columns, func(c Column) bool { return canBeKey(c.Type) })
+	}
+	return i == key
+}
+
+// byTime reports whether the target overwrites days or hours.
+func (t Target) byTime() bool {
+	_, isTime, _ := parseSpan(t.Scope)
+	return isTime
 }
 
 func canBeKey(t column.Type) bool { return !t.IsFloat() && !t.IsSketch() }

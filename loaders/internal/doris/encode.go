@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/doris-etl/doris-etl/connector"
 	"github.com/doris-etl/doris-etl/dorisformat"
@@ -55,11 +56,11 @@ func preflight(ctx context.Context, client *connector.Client, table *connector.T
 
 // Check makes the checks of a table that come before a load, and changes nothing. For
 // an overwrite it returns the partitions in the scope.
-func Check(ctx context.Context, client *connector.Client, table *connector.Table, target Target, scope string) ([]string, error) {
+func Check(ctx context.Context, client *connector.Client, table *connector.Table, target Target) ([]string, error) {
 	if _, err := preflight(ctx, client, table, target); err != nil || !target.Overwrite {
 		return nil, err
 	}
-	s, err := (&Table{client: client, name: table.Name, described: table}).resolve(ctx, scope, target)
+	s, err := (&Table{client: client, name: table.Name, described: table}).resolve(ctx, strings.TrimSpace(target.Scope), target)
 	if err != nil {
 		return nil, err
 	}
