@@ -24,6 +24,8 @@ type appender struct {
 	// committed or may yet.
 	exposed bool
 	unsure  bool // one by this process
+	// guessing says that only the reply to another attempt can tell what became of the last.
+	guessing bool
 	// sentAfter is the witness of the last batch that may have committed in one phase.
 	sentAfter string
 }
@@ -180,6 +182,7 @@ func (a *appender) inOnePhase() (again bool, err error) {
 	a.exposed, a.unsure, a.sentAfter = true, true, pending.Witness
 	fate, err := a.fateOf(a.lasting, a.run)
 	if fate == forgotten && time.Since(start) < justNow && a.lacksWitness(attempt) {
+		a.guessing = !isRepeatable(a.described) || attempt.Verdict == connector.LabelBusy
 		return true, attempt.Err
 	}
 	return a.conclude(b, fate, err, attempt.Err)
@@ -219,7 +222,7 @@ func (a *appender) conclude(b batch, fate fate, unknown, failure error) (again b
 // land counts a batch as loaded, by this process or by an earlier one.
 func (a *appender) land(b batch, byThis bool) {
 	a.run.Loaded, a.run.Pending, a.complete = b.through, nil, b.last
-	a.exposed, a.unsure = false, false
+	a.exposed, a.unsure, a.guessing = false, false, false
 	if byThis {
 		a.report.Rows, a.report.Bytes = a.report.Rows+b.rows, a.report.Bytes+b.size
 	} else {
@@ -239,6 +242,9 @@ func (a *appender) stop(cause error) error {
 	run := a.run
 	if errors.Is(cause, connector.ErrInDoubt) || errors.Is(cause, ledger.ErrLocked) {
 		return cause
+	}
+	if a.guessing {
+		return errors.Join(cause, a.declareDoubt(run))
 	}
 	if run.Pending == nil && run.Loaded.Batches == 0 {
 		_ = a.undo(run, cause) // or the next run does

@@ -247,6 +247,7 @@ func (t *Table) Settle(ctx context.Context, word Word) (*ledger.Run, error) {
 }
 
 func (t *Table) settle(ctx context.Context, run *ledger.Run, word Word) error {
+	declared := run.State == ledger.InDoubt
 	err := t.recover(ctx, run)
 	switch {
 	case err != nil && run.State != ledger.InDoubt || run.State.Ended():
@@ -256,7 +257,7 @@ func (t *Table) settle(ctx context.Context, run *ledger.Run, word Word) error {
 		if run.Pending != nil {
 			advance(run)
 		}
-	case run.State != ledger.InDoubt:
+	case run.State != ledger.InDoubt && (!declared || run.Pending == nil):
 		return fmt.Errorf("%s of %s is not in doubt: its job finishes it, or --settle abandon gives it up", run, t.name)
 	case word == Loaded && advance(run):
 		return t.finish(run, t.lastMarks())
