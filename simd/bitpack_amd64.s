@@ -92,6 +92,10 @@ loop7:
 end8:
 	CMPQ       SI, $+1
 	JLT        end9
+	MOVQ       BX, DI
+	ANDQ       $+4095, DI
+	CMPQ       DI, $+4033
+	JGE        end9
 	MOVQ       $-1, DI
 	BZHIQ      SI, DI, DI
 	KMOVQ      DI, K1
@@ -189,6 +193,10 @@ loop12:
 end13:
 	CMPQ       SI, $+1
 	JLT        end14
+	MOVQ       BX, DI
+	ANDQ       $+4095, DI
+	CMPQ       DI, $+4033
+	JGE        end14
 	MOVQ       $-1, DI
 	BZHIQ      SI, DI, DI
 	KMOVQ      DI, K1
@@ -290,6 +298,10 @@ loop19:
 end20:
 	CMPQ       SI, $+1
 	JLT        end21
+	MOVQ       BX, DI
+	ANDQ       $+4095, DI
+	CMPQ       DI, $+4033
+	JGE        end21
 	MOVQ       $-1, DI
 	BZHIQ      SI, DI, DI
 	KMOVQ      DI, K1
@@ -393,6 +405,10 @@ loop24:
 end25:
 	CMPQ       SI, $+1
 	JLT        end26
+	MOVQ       BX, DI
+	ANDQ       $+4095, DI
+	CMPQ       DI, $+4033
+	JGE        end26
 	MOVQ       $-1, DI
 	BZHIQ      SI, DI, DI
 	KMOVQ      DI, K1
@@ -509,6 +525,10 @@ loop7:
 end8:
 	CMPQ       SI, $+1
 	JLT        end9
+	MOVQ       BX, DI
+	ANDQ       $+4095, DI
+	CMPQ       DI, $+4033
+	JGE        end9
 	MOVQ       $-1, DI
 	BZHIQ      SI, DI, DI
 	KMOVQ      DI, K1
@@ -606,6 +626,10 @@ loop12:
 end13:
 	CMPQ       SI, $+1
 	JLT        end14
+	MOVQ       BX, DI
+	ANDQ       $+4095, DI
+	CMPQ       DI, $+4033
+	JGE        end14
 	MOVQ       $-1, DI
 	BZHIQ      SI, DI, DI
 	KMOVQ      DI, K1
@@ -707,6 +731,10 @@ loop19:
 end20:
 	CMPQ       SI, $+1
 	JLT        end21
+	MOVQ       BX, DI
+	ANDQ       $+4095, DI
+	CMPQ       DI, $+4033
+	JGE        end21
 	MOVQ       $-1, DI
 	BZHIQ      SI, DI, DI
 	KMOVQ      DI, K1
@@ -810,6 +838,10 @@ loop24:
 end25:
 	CMPQ       SI, $+1
 	JLT        end26
+	MOVQ       BX, DI
+	ANDQ       $+4095, DI
+	CMPQ       DI, $+4033
+	JGE        end26
 	MOVQ       $-1, DI
 	BZHIQ      SI, DI, DI
 	KMOVQ      DI, K1
@@ -1971,6 +2003,10 @@ end8:
 end6:
 	CMPQ        SI, $+1
 	JLT         end9
+	MOVQ        BX, R8
+	ANDQ        $+4095, R8
+	CMPQ        R8, $+4033
+	JGE         end9
 	MOVQ        $-1, R8
 	BZHIQ       SI, R8, R8
 	KMOVQ       R8, K1
@@ -2135,6 +2171,10 @@ end8:
 end6:
 	CMPQ        SI, $+1
 	JLT         end9
+	MOVQ        BX, R8
+	ANDQ        $+4095, R8
+	CMPQ        R8, $+4033
+	JGE         end9
 	MOVQ        $-1, R8
 	BZHIQ       SI, R8, R8
 	KMOVQ       R8, K1

@@ -44,11 +44,12 @@ func TestBitPacking(t *testing.T) {
 	})
 }
 
-// Every slice ends at a guard page, so that each length is also another alignment.
+// Bytes and values end at a guard page in turn, so that each length is also another alignment.
 func testBitPacking[T simd.Word](t *testing.T, pack func([]byte, []T, int, T), unpack func([]T, []byte, int, T), msb bool) {
 	const most, slack = 200, 70
 	r := rand.New(rand.NewPCG(1, 2))
-	byteEdge, valueEdge := simdtest.Guarded[byte](t, 8*most+slack), simdtest.Guarded[T](t, most)
+	byteEdge := simdtest.Guarded[byte](t, 8*most+slack)
+	valueEdges := [][]T{guardedAfterGap[T](t, most, stepLen), guardedAfterGap[T](t, most, 0)}
 	junk, junkValues := bytes.Repeat([]byte{0xa5}, len(byteEdge)), randomWords[T](r, most)
 
 	for width := 0; width <= simd.Bits[T](); width++ {
@@ -60,7 +61,8 @@ func testBitPacking[T simd.Word](t *testing.T, pack func([]byte, []T, int, T), u
 				kept[i] = base + (kept[i]-base)&(1<<width-1)
 			}
 			want := packBitByBit(values[:n], width, base, msb)
-			for _, extra := range []int{0, r.IntN(slack)} {
+			for i, extra := range []int{0, r.IntN(slack)} {
+				valueEdge := valueEdges[i]
 				packed := simdtest.AtEnd(byteEdge, junk[:len(want)+extra])
 				pack(packed, simdtest.AtEnd(valueEdge, values[:n]), width, base)
 				if !bytes.Equal(packed, slices.Concat(want, junk[:extra])) {

@@ -44,6 +44,10 @@ loop1:
 end2:
 	CMPQ        CX, $+1
 	JLT         end3
+	MOVQ        AX, DX
+	ANDQ        $+4095, DX
+	CMPQ        DX, $+4033
+	JGE         end3
 	MOVQ        $-1, DX
 	BZHIQ       CX, DX, DX
 	KMOVQ       DX, K1
@@ -106,6 +110,10 @@ loop1:
 end2:
 	CMPQ        CX, $+1
 	JLT         end3
+	MOVQ        AX, DX
+	ANDQ        $+4095, DX
+	CMPQ        DX, $+4033
+	JGE         end3
 	MOVQ        $-1, DX
 	BZHIQ       CX, DX, DX
 	KMOVQ       DX, K1
@@ -258,6 +266,14 @@ loop1:
 end2:
 	CMPQ        DX, $+1
 	JLT         end3
+	MOVQ        AX, BX
+	ANDQ        $+4095, BX
+	CMPQ        BX, $+4033
+	JGE         end3
+	MOVQ        CX, BX
+	ANDQ        $+4095, BX
+	CMPQ        BX, $+4033
+	JGE         end3
 	MOVQ        $-1, BX
 	BZHIQ       DX, BX, BX
 	KMOVQ       BX, K1
@@ -302,6 +318,14 @@ loop1:
 end2:
 	CMPQ        DX, $+1
 	JLT         end3
+	MOVQ        AX, BX
+	ANDQ        $+4095, BX
+	CMPQ        BX, $+4033
+	JGE         end3
+	MOVQ        CX, BX
+	ANDQ        $+4095, BX
+	CMPQ        BX, $+4033
+	JGE         end3
 	MOVQ        $-1, BX
 	BZHIQ       DX, BX, BX
 	KMOVQ       BX, K1

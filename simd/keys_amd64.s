@@ -43,6 +43,14 @@ loop1:
 end2:
 	CMPQ        DX, $+1
 	JLT         end3
+	MOVQ        AX, BX
+	ANDQ        $+4095, BX
+	CMPQ        BX, $+4033
+	JGE         end3
+	MOVQ        CX, BX
+	ANDQ        $+4095, BX
+	CMPQ        BX, $+4033
+	JGE         end3
 	MOVQ        $-1, BX
 	BZHIQ       DX, BX, BX
 	KMOVQ       BX, K1

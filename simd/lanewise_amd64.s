@@ -40,6 +40,10 @@ loop3:
 end4:
 	CMPQ      CX, $+1
 	JLT       end5
+	MOVQ      AX, DX
+	ANDQ      $+4095, DX
+	CMPQ      DX, $+4033
+	JGE       end5
 	MOVQ      $-1, DX
 	BZHIQ     CX, DX, DX
 	KMOVQ     DX, K1
@@ -88,6 +92,10 @@ loop3:
 end4:
 	CMPQ      CX, $+1
 	JLT       end5
+	MOVQ      AX, DX
+	ANDQ      $+4095, DX
+	CMPQ      DX, $+4033
+	JGE       end5
 	MOVQ      $-1, DX
 	BZHIQ     CX, DX, DX
 	KMOVQ     DX, K1
@@ -439,6 +447,14 @@ loop1:
 end2:
 	CMPQ        DX, $+1
 	JLT         end3
+	MOVQ        AX, BX
+	ANDQ        $+4095, BX
+	CMPQ        BX, $+4033
+	JGE         end3
+	MOVQ        CX, BX
+	ANDQ        $+4095, BX
+	CMPQ        BX, $+4033
+	JGE         end3
 	MOVQ        $-1, BX
 	BZHIQ       DX, BX, BX
 	KMOVQ       BX, K1
@@ -513,6 +529,10 @@ loop1:
 end2:
 	CMPQ        CX, $+1
 	JLT         end3
+	MOVQ        AX, DX
+	ANDQ        $+4095, DX
+	CMPQ        DX, $+4033
+	JGE         end3
 	MOVQ        $-1, DX
 	BZHIQ       CX, DX, DX
 	KMOVQ       DX, K1
@@ -555,6 +575,10 @@ loop1:
 end2:
 	CMPQ        CX, $+1
 	JLT         end3
+	MOVQ        AX, DX
+	ANDQ        $+4095, DX
+	CMPQ        DX, $+4033
+	JGE         end3
 	MOVQ        $-1, DX
 	BZHIQ       CX, DX, DX
 	KMOVQ       DX, K1
@@ -668,6 +692,10 @@ loop1:
 end2:
 	CMPQ        CX, $+1
 	JLT         end3
+	MOVQ        AX, DX
+	ANDQ        $+4095, DX
+	CMPQ        DX, $+4033
+	JGE         end3
 	MOVQ        $-1, DX
 	BZHIQ       CX, DX, DX
 	KMOVQ       DX, K1
@@ -713,6 +741,10 @@ loop1:
 end2:
 	CMPQ        CX, $+1
 	JLT         end3
+	MOVQ        AX, DX
+	ANDQ        $+4095, DX
+	CMPQ        DX, $+4033
+	JGE         end3
 	MOVQ        $-1, DX
 	BZHIQ       CX, DX, DX
 	KMOVQ       DX, K1

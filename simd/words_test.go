@@ -11,18 +11,33 @@ import (
 )
 
 // eachLength calls test with random values of every length up to several steps.
-// Its function edge copies a slice to end at a guard page, a new one each time.
+// Its function edge copies a slice to end at a guard page, a new one each time,
+// or a step before it, where kernels mask their last step.
 func eachLength[T simd.Word](t *testing.T, test func(r *rand.Rand, values []T, edge func([]T) []T)) {
 	t.Helper()
 	const most = 150
 	r := rand.New(rand.NewPCG(3, 4))
-	buffers, next := [][]T{simdtest.Guarded[T](t, most), simdtest.Guarded[T](t, most)}, 0
-	for n := 0; n < most && !t.Failed(); n++ {
-		test(r, randomWords[T](r, n), func(values []T) []T {
-			next++
-			return simdtest.AtEnd(buffers[next%len(buffers)], values)
-		})
+	for _, gap := range []int{0, stepLen} {
+		buffers, next := [][]T{guardedAfterGap[T](t, most, gap), guardedAfterGap[T](t, most, gap)}, 0
+		for n := 0; n < most && !t.Failed(); n++ {
+			test(r, randomWords[T](r, n), func(values []T) []T {
+				next++
+				return simdtest.AtEnd(buffers[next%len(buffers)], values)
+			})
+		}
 	}
+}
+
+// stepLen is the most words in one step of a kernel.
+const stepLen = 16
+
+// guardedAfterGap returns n words that end gap words before a guard page, and
+// fails the test if the gap is written to.
+func guardedAfterGap[T simd.Word](t *testing.T, n, gap int) []T {
+	buffer, junk := simdtest.Guarded[T](t, n+gap), randomWords[T](rand.New(rand.NewPCG(1, 1)), gap)
+	copy(buffer[n:], junk)
+	t.Cleanup(func() { expectWords(t, "what follows a buffer", buffer[n:], junk) })
+	return buffer[:n:n]
 }
 
 func expectWords[T simd.Word](t *testing.T, kernel string, got, want []T) {
@@ -99,15 +114,17 @@ func testDeltas[T simd.Word](t *testing.T) {
 }
 
 func testWiden[T int32 | uint32](t *testing.T) {
-	wide := simdtest.Guarded[int64](t, 200)
+	wides := [][]int64{guardedAfterGap[int64](t, 200, 0), guardedAfterGap[int64](t, 200, stepLen)}
 	eachLength(t, func(r *rand.Rand, values []T, edge func([]T) []T) {
 		var want []int64
 		for _, v := range values {
 			want = append(want, int64(v))
 		}
-		got := simdtest.AtEnd(wide, randomWords[int64](r, len(values)))
-		simd.Widen(got, edge(values))
-		expectWords(t, "Widen", got, want)
+		for _, wide := range wides {
+			got := simdtest.AtEnd(wide, randomWords[int64](r, len(values)))
+			simd.Widen(got, edge(values))
+			expectWords(t, "Widen", got, want)
+		}
 	})
 }
 

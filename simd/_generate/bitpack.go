@@ -56,7 +56,7 @@ func (p *packed) steps(name string, n int, values, left scalar, body func()) {
 	})
 }
 
-// finish runs step on all the values that are left, if the machine has masks.
+// finish runs step on the values that are left, if the machine has masks.
 func (p *packed) finish(values, left scalar, step func()) {
 	m, ok := p.machine.(*x86)
 	if !ok || m.level != avx512 {
@@ -71,7 +71,7 @@ func (p *packed) finish(values, left scalar, step func()) {
 		m.SHRQ(operand.U8(3), bytes)
 		p.mask = m.lowMask(bytes)
 		step()
-	})
+	}, values)
 	p.mask = nil
 }
 

@@ -48,7 +48,9 @@ type machine interface {
 
 	// Remainder runs body on the left lanes, fewer than a vector, and zeroes
 	// left. Only AVX-512 can mask Load and Store so; elsewhere it emits nothing.
-	Remainder(left scalar, body func())
+	// It leaves left alone if a vector at one of the pointers would reach into
+	// the next page: masked lanes cost 200 ns where that page is not resident.
+	Remainder(left scalar, body func(), pointers ...scalar)
 
 	Load(from memory) vector
 	LoadTable(from memory) vector   // whole, even inside Remainder
@@ -177,6 +179,10 @@ func sweepRest(m machine, over string, left scalar, cursors []cursor, body func(
 		}
 	}
 	steps(m, left, cursors, step)
-	m.Remainder(left, step)
+	var pointers []scalar
+	for _, c := range cursors {
+		pointers = append(pointers, c.pointer)
+	}
+	m.Remainder(left, step, pointers...)
 	m.Return("done", m.Minus(m.Len(over), left))
 }

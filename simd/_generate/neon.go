@@ -137,7 +137,7 @@ func (m *arm64) JumpIf(c atLeast, holds bool, label string) {
 	}
 }
 
-func (m *arm64) Remainder(scalar, func()) {}
+func (m *arm64) Remainder(scalar, func(), ...scalar) {}
 
 func (m *arm64) Load(from memory) vector {
 	return m.apply("FMOVQ %s(R%d), F%d", displacement(from), from.Base)

@@ -259,12 +259,16 @@ func (m *x86) JumpIf(c atLeast, holds bool, label string) {
 	}
 }
 
-func (m *x86) Remainder(left scalar, body func()) {
+func (m *x86) Remainder(left scalar, body func(), pointers ...scalar) {
+	const pageBytes = 4096
 	if m.level != avx512 {
 		return
 	}
 	end := m.NewLabel("end")
 	m.JumpIf(atLeast{left, 1}, false, end)
+	for _, p := range pointers {
+		m.JumpIf(atLeast{m.Mask(p, pageBytes-1), pageBytes - m.bytes + 1}, true, end)
+	}
 	m.mask = m.lowMask(left)
 	body()
 	m.mask = nil
