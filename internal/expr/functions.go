@@ -73,6 +73,13 @@ var functions = map[string]function{
 	"hll_from_base64":    {1, 1, fromBase64(column.HLL)},
 	"bitmap_to_base64":   {1, 1, toBase64(column.Bitmap)},
 	"hll_to_base64":      {1, 1, toBase64(column.HLL)},
+
+	"bitmap_from_roaring":    {1, 1, fromForeign("a portable Roaring bitmap", dorisformat.AppendFromPortable, 32)},
+	"bitmap_from_roaring64":  {1, 1, fromForeign("a portable Roaring bitmap", dorisformat.AppendFromPortable, 64)},
+	"bitmap_from_clickhouse": {2, 2, fromForeign("a groupBitmap state", dorisformat.AppendFromClickHouse, 0)},
+	"bitmap_to_roaring":      {1, 1, toForeign(dorisformat.AppendPortable, 32)},
+	"bitmap_to_roaring64":    {1, 1, toForeign(dorisformat.AppendPortable, 64)},
+	"bitmap_to_clickhouse":   {2, 2, toForeign(dorisformat.AppendClickHouse, 0)},
 }
 
 // Function is one that a job supplies, because it needs more than its arguments.
