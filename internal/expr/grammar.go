@@ -223,8 +223,17 @@ var typeNames = map[string]column.Kind{
 func (p *parser) cast(name token) *syntax {
 	args := []*syntax{p.expression()}
 	p.require("AS")
+	to, length := p.dataType()
+	p.require(")")
+	s := p.call(name, strings.ToLower(name.value), append(args, length...)...)
+	s.to = to
+	return s
+}
+
+// dataType reads a type, and the length of a VARCHAR that has one.
+func (p *parser) dataType() (to column.Type, length []*syntax) {
 	first := p.peek()
-	to := column.Type{Kind: typeNames[keyword(first)]}
+	to = column.Type{Kind: typeNames[keyword(first)]}
 	if first.kind != wordToken || to.Kind == column.Null {
 		p.expected("one of BOOLEAN, TINYINT, SMALLINT, INT, BIGINT, UNSIGNED, FLOAT, DOUBLE, DECIMAL, DATE, DATETIME and STRING")
 	}
@@ -256,12 +265,9 @@ func (p *parser) cast(name token) *syntax {
 		to.Scale = size(0, 0, microDigits)
 	case to.Kind == column.String && len(sizes) <= 1:
 		size(0, 1, column.MaxValueBytes)
-		args = append(args, sizes...)
+		length = sizes
 	case len(sizes) > 0:
 		p.fail(p.since(first).errorf("%s does not take these numbers", keyword(first)))
 	}
-	p.require(")")
-	s := p.call(name, strings.ToLower(name.value), args...)
-	s.to = to
-	return s
+	return to, length
 }
