@@ -2,14 +2,17 @@ package group
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
+	"math"
 
 	"github.com/doris-etl/doris-etl/intcodec"
 	"github.com/doris-etl/doris-etl/internal/column"
 )
 
-// A frame is a batch as a log holds it. Frames never outlive the process.
+// A frame is a batch as a log holds it. Shards keep frames in their files, so a
+// change here needs a new version of those.
 //
 //	header   kind (1 byte), rows (4), length of the rest (8)
 //	columns  each: 1 if it has NULLs, else 0; if so, a FOR block of ones and zeros;
@@ -75,11 +78,8 @@ func (f *framer) decode(r io.Reader, batches *[2]column.Batch) (frameKind, error
 	b.Rows = int(binary.LittleEndian.Uint32(f.buffer[1:]))
 	f.buffer = column.Resize(f.buffer, int(binary.LittleEndian.Uint64(f.buffer[5:])))
 	_, err := io.ReadFull(r, f.buffer)
-	rest := f.buffer
-	for _, v := range b.Columns {
-		if v != nil && err == nil {
-			rest, err = f.readVector(v, b.Rows, rest)
-		}
+	if err == nil {
+		err = f.readColumns(b, f.buffer)
 	}
 	if err != nil {
 		// Not wrapped: an early end must not pass for the end of the log.
@@ -88,12 +88,29 @@ func (f *framer) decode(r io.Reader, batches *[2]column.Batch) (frameKind, error
 	return kind, nil
 }
 
+var errFrameSize = errors.New("a frame's size does not fit its columns")
+
+func (f *framer) readColumns(b *column.Batch, src []byte) (err error) {
+	for _, v := range b.Columns {
+		if v != nil && err == nil {
+			src, err = f.readVector(v, b.Rows, src)
+		}
+	}
+	if err == nil && len(src) > 0 {
+		return errFrameSize
+	}
+	return err
+}
+
 func (f *framer) readVector(v *column.Vector, rows int, src []byte) (rest []byte, err error) {
+	if len(src) == 0 {
+		return nil, errFrameSize
+	}
 	v.Reset(v.Type)
 	f.small = column.Resize(f.small, rows)
 	hasNulls, rest := src[0] == 1, src[1:]
 	if hasNulls {
-		if _, rest, err = intcodec.DecodeFOR(f.small, rest); err != nil {
+		if rest, err = fill(f.small, rest); err != nil {
 			return nil, err
 		}
 		for _, flag := range f.small {
@@ -102,17 +119,28 @@ func (f *framer) readVector(v *column.Vector, rows int, src []byte) (rest []byte
 	}
 	if !v.Type.IsBytes() {
 		v.Words = column.Resize(v.Words, rows)
-		_, rest, err = intcodec.DecodeFOR(v.Words, rest)
-		return rest, err
+		return fill(v.Words, rest)
 	}
-	if _, rest, err = intcodec.DecodeFOR(f.small, rest); err != nil {
+	if rest, err = fill(f.small, rest); err != nil {
 		return nil, err
 	}
-	var end uint32
+	var end uint64
 	for _, length := range f.small {
-		v.Spans = append(v.Spans, column.Span{Start: end, End: end + length})
-		end += length
+		v.Spans = append(v.Spans, column.Span{Start: uint32(end), End: uint32(end) + length})
+		end += uint64(length)
+	}
+	if end > min(uint64(len(rest)), math.MaxUint32) {
+		return nil, errFrameSize
 	}
 	v.Data = rest[:end]
 	return rest[end:], nil
+}
+
+// fill decodes a FOR block that has a value for each of dst.
+func fill[T intcodec.Word](dst []T, src []byte) (rest []byte, err error) {
+	n, rest, err := intcodec.DecodeFOR(dst, src)
+	if err == nil && n < len(dst) {
+		return nil, errFrameSize
+	}
+	return rest, err
 }

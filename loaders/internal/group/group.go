@@ -38,6 +38,8 @@ type Config struct {
 	// Tables is how many collectors, or later mergers, share the budget.
 	Tables  int
 	TempDir string
+
+	unfinished bool // mergers give states, not results
 }
 
 // Aggregation is one GROUP BY. Its own methods are for one goroutine.

@@ -27,9 +27,13 @@ type Merger struct {
 func newMerger(config *Config, shop *workshop, sources []*Collector, depth int) *Merger {
 	m := &Merger{config: config, sources: sources, into: newCollector(config, shop, depth)}
 	m.frames[rowFrame].Columns = rowVectors(config)
-	states := slices.Repeat([]column.Type{{Kind: column.Binary}}, len(config.Aggregates))
-	m.frames[stateFrame].Columns = column.NewVectors(slices.Concat(config.Keys, states))
-	m.results = newResults(len(config.Aggregates), func(i int) column.Type { return config.Aggregates[i].Result })
+	m.frames[stateFrame].Columns = column.NewVectors(config.stateTypes())
+	m.results = newResults(len(config.Aggregates), func(i int) column.Type {
+		if config.unfinished {
+			return stateType
+		}
+		return config.Aggregates[i].Result
+	})
 	return m
 }
 
@@ -90,11 +94,7 @@ func (m *Merger) replay(kind frameKind, b *column.Batch) error {
 	if kind == rowFrame {
 		return m.into.Add(b)
 	}
-	keys := len(m.config.Keys)
-	if err := m.into.table.restore(b.Columns[:keys], b.Columns[keys:], b.Rows); err != nil {
-		return err
-	}
-	return m.into.keepToBudget()
+	return m.into.restore(b)
 }
 
 func (m *Merger) finishTable(_ context.Context, emit func(*column.Batch) error) error {
@@ -104,11 +104,19 @@ func (m *Merger) finishTable(_ context.Context, emit func(*column.Batch) error) 
 	}
 	groups := m.order.outputOrder(t.keys.columns, t.keys.hasher.hash(t.keys.columns, t.len()), m.into.depth)
 	return m.results.produce(t, groups, func(i int, group uint32, out *column.Vector) error {
-		if err := t.accumulators[i].finish(group, out); err != nil {
+		if err := m.write(t.accumulators[i], group, out); err != nil {
 			return m.config.Aggregates[i].Explain(t.keys.explain(group, err))
 		}
 		return nil
 	}, emit)
+}
+
+func (m *Merger) write(a accumulator, group uint32, out *column.Vector) error {
+	if !m.config.unfinished {
+		return a.finish(group, out)
+	}
+	out.EndBytes(a.save(out.Data, group))
+	return m.into.shop.err
 }
 
 func (m *Merger) finishDeeper(ctx context.Context, emit func(*column.Batch) error) error {
