@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
@@ -66,7 +67,7 @@ func (e *Entry) adopt(info fs.FileInfo, now time.Time) error {
 
 func (d disk) list(_ context.Context, folder *Entry, limit int) ([]Entry, error) {
 	now := time.Now()
-	handle, err := openFolder(folder.Resolved)
+	handle, err := openPlain(folder.Resolved)
 	if err != nil {
 		return nil, err
 	}
@@ -88,11 +89,13 @@ func (d disk) list(_ context.Context, folder *Entry, limit int) ([]Entry, error)
 	return entries, nil
 }
 
-// openFolder fails on a pipe, which a plain open would wait for.
-func openFolder(path string) (*os.File, error) { return os.Open(path + string(filepath.Separator)) }
+// openPlain saves the system calls with which [os.Open] prepares for a pipe.
+func openPlain(path string) (*os.File, error) {
+	return os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+}
 
 func (disk) open(_ context.Context, file *Entry) (Content, error) {
-	handle, err := os.Open(file.Resolved)
+	handle, err := openPlain(file.Resolved)
 	if err != nil {
 		return nil, err
 	}
@@ -114,7 +117,7 @@ func (e *Entry) checkUnchanged(handle *os.File) error {
 var hashBuffers = sync.Pool{New: func() any { return new([256 << 10]byte) }}
 
 func (disk) fingerprint(file *Entry) (uint64, error) {
-	handle, err := os.Open(file.Resolved)
+	handle, err := openPlain(file.Resolved)
 	if err != nil {
 		return 0, err
 	}

@@ -5,6 +5,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 )
 
 // Entry is a file or a folder, as it was when it was found.
@@ -25,6 +26,7 @@ type Entry struct {
 	stamp   uint64
 	info    fs.FileInfo // on a disk
 	tag     string      // in an object store: the ETag
+	inside  []Entry     // all of a folder, if finding it meant listing it
 }
 
 // Content is an open file.
@@ -39,6 +41,9 @@ func (e *Entry) Name() string { return e.name }
 // List returns what lies directly in a folder, in no set order: all of it or, if
 // limit is not zero, so many entries at most.
 func (e *Entry) List(ctx context.Context, limit int) ([]Entry, error) {
+	if e.inside != nil && (limit == 0 || limit >= len(e.inside)) {
+		return slices.Clone(e.inside), nil
+	}
 	entries, err := e.backend.list(ctx, e, limit)
 	return entries, Describe(e.Path, err)
 }

@@ -17,6 +17,9 @@ import (
 	"github.com/doris-etl/doris-etl/configs"
 )
 
+// listingPage is the most entries that S3 lists for one request.
+const listingPage = 1000
+
 // objectStore is Amazon S3 or another store that speaks its protocol.
 type objectStore struct {
 	connect func() (*minio.Core, error)
@@ -76,9 +79,12 @@ func (s *objectStore) stat(ctx context.Context, url string) (Entry, error) {
 		return object, err
 	}
 	folder := s.entry(strings.TrimSuffix(url, "/")+"/", minio.ObjectInfo{})
-	inside, listErr := s.list(ctx, &folder, 1)
+	inside, listErr := s.list(ctx, &folder, listingPage)
 	switch {
+	case len(inside) == listingPage:
+		return folder, nil
 	case len(inside) > 0:
+		folder.inside = inside
 		return folder, nil
 	case err == nil:
 		return object, nil

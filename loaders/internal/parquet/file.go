@@ -29,8 +29,8 @@ const (
 	encryptedMagic = "PARE"
 	trailerSize    = 4 + len(magic)
 
-	// tailSize is the first read from the end of a file. Most footers fit in it.
-	tailSize = 64 << 10
+	// tailSize is the first read from the end of a file. A small file's footer fits in it.
+	tailSize = 4 << 10
 )
 
 // File is an open Parquet file. It implements [column.File].

@@ -12,7 +12,7 @@ import (
 
 const (
 	minBlockBits = 16
-	maxBlockBits = 22
+	maxBlockBits = 21
 	// maxGap is the most unwanted bytes that are fetched to save a request.
 	maxGap = 32 << 10
 )

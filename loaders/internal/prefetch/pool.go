@@ -12,13 +12,14 @@ import (
 	"math/bits"
 	"sync"
 
+	"github.com/doris-etl/doris-etl/internal/column"
 	"github.com/doris-etl/doris-etl/internal/memory"
 )
 
 // Pool is the memory in which the plans of any number of files fetch ahead.
 type Pool struct {
 	budget *memory.Budget
-	half   int64 // for the plans that have begun; as much again is for the others
+	size   int64
 	share  int64 // what a plan may count on
 
 	fetches sync.WaitGroup
@@ -30,29 +31,28 @@ type Pool struct {
 // NewPool returns a pool for so many scans at one time, which takes up to about
 // size bytes from a budget.
 func NewPool(budget *memory.Budget, size int64, scans int) *Pool {
-	return &Pool{budget: budget, half: size / 2, share: size / 2 / int64(scans)}
+	return &Pool{budget: budget, size: size, share: size / 2 / int64(scans)}
 }
 
 // Wait returns once no fetch is under way. If all plans were closed before, the
 // budget then has its memory back.
 func (p *Pool) Wait() { p.fetches.Wait() }
 
-// fill starts the blocks that there is room for, of the earliest plans first.
+// fill starts the blocks that there is room for, of the earliest plans first. Plans
+// that have begun get half the pool between them, even while others hold too much.
 func (p *Pool) fill() {
-	spare, begun := p.half, int64(0)
+	var begun, held int64
 	for _, plan := range p.plans {
-		if plan.begun {
-			begun++
-		} else {
-			spare -= plan.held
-		}
+		begun += column.BoolWord(plan.begun)
+		held += plan.held
 	}
 	for _, plan := range p.plans {
 		if plan.begun {
-			plan.startWithin(p.half/begun - plan.held)
-		} else {
-			spare -= plan.startWithin(min(p.share-plan.held, spare))
+			held += plan.startWithin(p.size/2/begun - plan.held)
 		}
+	}
+	for _, plan := range p.plans {
+		held += plan.startWithin(min(p.share-plan.held, p.size-held))
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/doris-etl/doris-etl/internal/column"
+	"github.com/doris-etl/doris-etl/simd"
 )
 
 // Constant columns all point into these, which nothing changes.
@@ -88,14 +89,26 @@ func (a *adapter) adapt(v *column.Vector) *column.Vector {
 		return &a.values
 	case v.Type.Kind == column.Instant && a.clock.Zone != time.UTC:
 		a.values.Words = column.Resize(a.values.Words, v.Len())
-		for i, instant := range v.Words {
-			if a.values.Words[i] = 0; !v.IsNull(i) {
-				a.values.Words[i] = a.clock.Wall(instant)
-			}
-		}
 		a.out.Words = a.values.Words
+		wallTimes(a.out.Words, v, a.clock)
 	}
 	return &a.out
+}
+
+func wallTimes(dst []int64, v *column.Vector, clock *column.Clock) {
+	// No zone changes its offset and changes it back within a day.
+	least, greatest := simd.MinMax(v.Words)
+	if offset := clock.Wall(least) - least; len(v.Nulls) == 0 && uint64(greatest-least) < column.MicrosPerDay && clock.Wall(greatest)-greatest == offset {
+		for i, instant := range v.Words {
+			dst[i] = instant + offset
+		}
+		return
+	}
+	for i, instant := range v.Words {
+		if dst[i] = 0; !v.IsNull(i) {
+			dst[i] = clock.Wall(instant)
+		}
+	}
 }
 
 // adaptBounds is adapt for [column.Range.Bounds], and makes a new vector.

@@ -13,9 +13,12 @@ import (
 	"github.com/doris-etl/doris-etl/loaders/internal/prefetch"
 )
 
-// keptOpen is how many files stay open from the survey to the scan. The footers
-// of the others are read twice, which keeps memory and descriptors flat.
-const keptOpen = 32
+// The first files stay open from the survey to the scan, fewer if their footers
+// are large. Those of the others are read twice, which keeps memory and descriptors flat.
+const (
+	keptOpen   = 32
+	keptChunks = 100_000 // groups times columns
+)
 
 // Dataset is some files read as one table.
 type Dataset struct {
@@ -96,7 +99,6 @@ func (l *Listing) Survey(ctx context.Context, files []*File) (*Dataset, error) {
 func (d *Dataset) examine(index int, known *schemaSet, sieve *groupSieve) (err error) {
 	m := d.members[index]
 	if m.opened, err = m.OpenColumns(d.ctx); err != nil {
-		d.cancel(err)
 		return err
 	}
 	if isACID(m.opened.Fields()) && !m.vouched && !d.options.Raw {
@@ -107,7 +109,7 @@ func (d *Dataset) examine(index int, known *schemaSet, sieve *groupSieve) (err e
 	if m.ranges, err = sieve.rangesOf(m); err != nil {
 		return storage.Describe(m.Path, err)
 	}
-	if index < keptOpen {
+	if index < keptOpen && int64(index)*int64(len(m.rows))*int64(len(m.schema.fields)) < keptChunks {
 		return nil
 	}
 	remote := m.opened.remote

@@ -11,7 +11,7 @@ import (
 // Fetching ahead takes this much for each worker, which at a core's speed covers
 // about 100 ms, but no more than a share of the budget.
 const (
-	aheadPerWorker = 32 << 20
+	aheadPerWorker = 48 << 20
 	aheadShare     = 8
 )
 

@@ -2,6 +2,7 @@ package source
 
 import (
 	"errors"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,48 +12,66 @@ import (
 	"github.com/doris-etl/doris-etl/internal/storage"
 )
 
-// pattern chooses among the paths from some folder.
+const maxPatternDepth = 63
+
+// pattern chooses among the paths from some folder, a name at a time, so that only
+// folders that may lead to a match are listed.
 type pattern struct {
-	text        string
 	segments    []string
-	fixed       int // how many segments come before the first "**"
 	foldersOnly bool
 }
+
+// progress has bit i set if the names so far can match the first i segments.
+type progress uint64
 
 func isPattern(path string) bool { return strings.ContainsAny(path, "*?[{") }
 
 // parsePattern splits off the folder where a path's wildcards start.
 func parsePattern(path string) (base string, p *pattern, err error) {
-	p = new(pattern)
-	base, p.text = doublestar.SplitPattern(filepath.ToSlash(path))
-	if storage.IsRemote(path) && !storage.IsRemote(base) {
+	base, text := doublestar.SplitPattern(filepath.ToSlash(path))
+	text, foldersOnly := strings.CutSuffix(text, "/")
+	p = &pattern{strings.Split(text, "/"), foldersOnly}
+	switch {
+	case storage.IsRemote(path) && !storage.IsRemote(base):
 		return "", nil, errors.New("a bucket's name cannot be a pattern")
-	}
-	p.text, p.foldersOnly = strings.CutSuffix(p.text, "/")
-	p.segments = strings.Split(p.text, "/")
-	if slices.ContainsFunc(p.segments, func(segment string) bool { return !doublestar.ValidatePattern(segment) }) {
+	case len(p.segments) > maxPatternDepth:
+		return "", nil, fmt.Errorf("the pattern has more levels than the limit of %d", maxPatternDepth)
+	case slices.ContainsFunc(p.segments, func(segment string) bool { return !doublestar.ValidatePattern(segment) }):
 		return "", nil, errors.New("the pattern has a [ or a { that is not closed before the next /")
-	}
-	if p.fixed = slices.Index(p.segments, "**"); p.fixed < 0 {
-		p.fixed = len(p.segments)
 	}
 	return strings.TrimSuffix(base, "/") + "/", p, nil
 }
 
-// match is called for each entry of a folder that leads on. It reports whether the
-// entry matches, whether it is a folder below which others may, and whether the
-// pattern itself spells the "." or "_" that its name starts with.
-func (p *pattern) match(relative []string, isFolder bool) (matches, leadsOn, asked bool) {
-	last := len(relative) - 1
-	candidates := p.segments[p.fixed:]
-	if last < p.fixed {
-		if candidates = p.segments[last : last+1]; !doublestar.MatchUnvalidated(candidates[0], relative[last]) {
-			return false, false, false
+// step takes the next name. A hidden one counts towards asked only where the
+// pattern itself spells its "." or "_".
+func (p *pattern) step(from progress, name string) (all, asked progress) {
+	from = p.skipStars(from)
+	for i, segment := range p.segments {
+		var next progress
+		switch {
+		case from>>i&1 == 0:
+		case segment == "**":
+			next = 1 << i
+		case doublestar.MatchUnvalidated(segment, name):
+			next = 2 << i
+		}
+		if all |= next; !isHidden(name) || isHidden(segment) {
+			asked |= next
 		}
 	}
-	matches = (isFolder || !p.foldersOnly) && doublestar.MatchUnvalidated(p.text, strings.Join(relative, "/"))
-	asked = slices.ContainsFunc(candidates, func(segment string) bool {
-		return isHidden(segment) && doublestar.MatchUnvalidated(segment, relative[last])
-	})
-	return matches, isFolder, asked
+	return all, asked
+}
+
+// skipStars lets each "**" stand for no name at all.
+func (p *pattern) skipStars(at progress) progress {
+	for i, segment := range p.segments {
+		if segment == "**" && at>>i&1 == 1 {
+			at |= 2 << i
+		}
+	}
+	return at
+}
+
+func (p *pattern) matches(at progress, isFolder bool) bool {
+	return p.skipStars(at)>>len(p.segments) != 0 && (isFolder || !p.foldersOnly)
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/bmatcuk/doublestar/v4"
 	"github.com/parquet-go/parquet-go"
 
 	"github.com/doris-etl/doris-etl/configs"
@@ -156,8 +158,40 @@ func FuzzPatternAndLabel(f *testing.F) {
 			t.Errorf("%q was read as %q and %q", names[0], l.name, l.text)
 		}
 		_, p, err := parsePattern(path[:min(len(path), 24)]) // matching backtracks
-		for depth, leadsOn := 1, err == nil; leadsOn && depth <= min(len(names), 8); depth++ {
-			_, leadsOn, _ = p.match(names[:depth], true)
+		if err != nil {
+			return
+		}
+		at := progress(1)
+		for _, name := range names {
+			at, _ = p.step(at, name)
+		}
+		if at>>len(p.segments) > 1 {
+			t.Errorf("%q went past the end of %q", names, p.segments)
 		}
 	})
+}
+
+func TestPatternsAgreeWithTheLibrary(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 2))
+	path := func(choices ...string) string {
+		names := make([]string, 1+r.IntN(5))
+		for i := range names {
+			names[i] = choices[r.IntN(len(choices))]
+		}
+		return strings.Join(names, "/")
+	}
+	for range 5000 {
+		text, name := "*/"+path("a", "b", "*", "**", "{a,c}")+"/?", path("a", "b", "c")
+		_, p, err := parsePattern(text)
+		if err != nil {
+			t.Fatal(err)
+		}
+		at := progress(1)
+		for name := range strings.SplitSeq(name, "/") {
+			_, at = p.step(at, name)
+		}
+		if want := doublestar.MatchUnvalidated(text, name); p.matches(at, false) != want {
+			t.Fatalf("%s on %s: want %v", text, name, want)
+		}
+	}
 }

@@ -69,7 +69,7 @@ type tableGuard struct {
 // watch is a folder that will not be listed, around one that will.
 type watch struct{ folder, reachedAs string }
 
-// watchAround has the next checkWatched look at the folders around an entry.
+// watchAround adds the folders around an entry to those that must be checked.
 func (g *tableGuard) watchAround(entry *storage.Entry) {
 	if g.seen == nil {
 		g.seen = map[string]bool{}
@@ -81,9 +81,7 @@ func (g *tableGuard) watchAround(entry *storage.Entry) {
 	}
 }
 
-func (g *tableGuard) checkWatched(ctx context.Context, workers int) error {
-	watched := g.watched
-	g.watched = nil
+func (g *tableGuard) checkWatched(ctx context.Context, watched []watch, workers int) error {
 	return parallel.Each(ctx, len(watched)*len(tableSigns), workers, func(i int) error {
 		w := watched[i/len(tableSigns)]
 		if _, name := storage.Split(w.folder); isACIDFolder(name) {

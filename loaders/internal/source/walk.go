@@ -1,11 +1,15 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
+	"github.com/doris-etl/doris-etl/internal/column"
 	"github.com/doris-etl/doris-etl/internal/parallel"
 	"github.com/doris-etl/doris-etl/internal/storage"
 )
@@ -30,17 +34,15 @@ type folder struct {
 	storage.Entry
 	argument *argument
 	labels   labels
-	// Unless all that it holds is input, pattern chooses among the paths from the
-	// argument's folder, such as this one's.
-	pattern  *pattern
-	relative []string
+	// progress is through the argument's pattern, or zero if all in the folder is input.
+	progress progress
 }
 
 // visit tells when links have led to a folder again, with nothing new to find.
 type visit struct {
 	argument         *argument
 	resolved, labels string
-	depth            int // within the pattern, if that matters
+	progress         progress
 }
 
 func newWalker(options Options) *walker {
@@ -76,7 +78,7 @@ func (w *walker) start(arguments []*argument) error {
 				"quote the pattern or, to read it all the same, name it in an @list", a.path, name[:1])
 		case entry.IsFolder:
 			w.tables.watchAround(entry)
-			w.enter(&folder{Entry: *entry, argument: a, labels: given, pattern: a.pattern})
+			w.enter(&folder{Entry: *entry, argument: a, labels: given, progress: progress(column.BoolWord(a.pattern != nil))})
 		default:
 			file := &File{Entry: *entry, labels: given.all, vouched: alone || a.listed}
 			if !file.vouched {
@@ -90,17 +92,19 @@ func (w *walker) start(arguments []*argument) error {
 	return nil
 }
 
+// walk looks around the folders of a level while it lists them, to save a round trip.
 func (w *walker) walk(ctx context.Context) error {
-	for {
-		if err := w.tables.checkWatched(ctx, w.workers); err != nil || len(w.next) == 0 {
-			return err
-		}
-		level := w.next
-		w.next = nil
-		if err := w.list(ctx, level); err != nil {
+	for len(w.next) > 0 || len(w.tables.watched) > 0 {
+		level, watched := w.next, w.tables.watched
+		w.next, w.tables.watched = nil, nil
+		var around errgroup.Group
+		around.Go(func() error { return w.tables.checkWatched(ctx, watched, w.workers) })
+		err := w.list(ctx, level)
+		if err = cmp.Or(around.Wait(), err); err != nil {
 			return err
 		}
 	}
+	return nil
 }
 
 func (w *walker) list(ctx context.Context, folders []*folder) error {
@@ -122,16 +126,11 @@ func (w *walker) list(ctx context.Context, folders []*folder) error {
 }
 
 func (w *walker) consider(in *folder, entry *storage.Entry) error {
-	var relative []string
-	matches, leadsOn, asked := true, false, false
-	if in.pattern != nil {
-		relative = append(slices.Clip(in.relative), entry.Name())
-		matches, leadsOn, asked = in.pattern.match(relative, entry.IsFolder)
-	}
+	next, wanted, hidden := in.choose(entry)
 	switch {
-	case !matches && !leadsOn:
+	case !wanted:
 		return nil
-	case isHidden(entry.Name()) && !asked, entry.Err == nil && !entry.IsFolder && entry.Size == 0:
+	case hidden, entry.Err == nil && !entry.IsFolder && entry.Size == 0:
 		w.skipped[entry.Resolved] = true
 		return nil
 	case entry.Err != nil:
@@ -142,10 +141,7 @@ func (w *walker) consider(in *folder, entry *storage.Entry) error {
 	if !entry.IsFolder {
 		return w.add(in.argument, &File{Entry: *entry, labels: in.labels.all})
 	}
-	below := &folder{Entry: *entry, argument: in.argument}
-	if !matches {
-		below.pattern, below.relative = in.pattern, relative
-	}
+	below := &folder{Entry: *entry, argument: in.argument, progress: next}
 	var err error
 	if below.labels, err = in.labels.into(entry); err != nil {
 		return err
@@ -159,11 +155,22 @@ func (w *walker) consider(in *folder, entry *storage.Entry) error {
 	return nil
 }
 
-func (w *walker) enter(f *folder) {
-	v := visit{argument: f.argument, resolved: f.Resolved, labels: describeLabels(f.labels.all), depth: -1}
-	if f.pattern != nil {
-		v.depth = min(len(f.relative), len(f.pattern.segments))
+// choose reports whether an entry is input or may lead to some, and if so whether
+// its name hides it.
+func (f *folder) choose(entry *storage.Entry) (next progress, wanted, hidden bool) {
+	if f.progress == 0 {
+		return 0, true, isHidden(entry.Name())
 	}
+	p := f.argument.pattern
+	all, asked := p.step(f.progress, entry.Name())
+	if p.matches(asked, entry.IsFolder) {
+		return 0, true, false
+	}
+	return asked, p.matches(all, entry.IsFolder) || entry.IsFolder && all != 0, asked == 0 || !entry.IsFolder
+}
+
+func (w *walker) enter(f *folder) {
+	v := visit{f.argument, f.Resolved, describeLabels(f.labels.all), f.progress}
 	if !w.entered[v] {
 		w.entered[v] = true
 		w.next = append(w.next, f)
