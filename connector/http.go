@@ -44,6 +44,7 @@ func newHTTP(config *Config) (*httpProtocol, error) {
 		TLSClientConfig:       config.TLS,
 		TLSHandshakeTimeout:   config.dialTimeout(),
 		ExpectContinueTimeout: config.Timeout,
+		WriteBufferSize:       64 << 10, // a chunk and its framing, in one write
 		// Requests are few. On a connection of its own none meets one that the
 		// server has closed, and a body that was refused is not sent after all.
 		DisableKeepAlives: true,

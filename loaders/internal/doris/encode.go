@@ -19,7 +19,7 @@ const (
 	// put pieces together again. In base64 it still fits an INSERT of the usual size.
 	pieceBytes = 2 << 20
 	// longValue is the size from which a value is better encoded in its place than copied there.
-	longValue = 1 << 10
+	longValue = 64
 )
 
 // encoding is how a job's rows become a table's.
