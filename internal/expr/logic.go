@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/doris-etl/doris-etl/internal/column"
+	"github.com/doris-etl/doris-etl/simd"
 )
 
 func logical(b *binder, call *syntax, args []term) term {
@@ -63,8 +64,10 @@ func not(x term) term {
 func isNull(x term, null bool) term {
 	result := apply(boolType, func(out *output, args []*column.Vector) {
 		out.Words = column.Resize(out.Words, args[0].Len())
-		for row := range out.Words {
-			out.Words[row] = column.BoolWord(args[0].IsNull(row) == null)
+		words, present := out.Words, column.BoolWord(!null)
+		simd.Fill(words[len(args[0].Nulls):], present)
+		for row, absent := range args[0].Nulls {
+			words[row] = column.BoolWord(absent) ^ present
 		}
 	}, x)
 	result.estimate = func(out *extent, args []*extent) {
