@@ -133,13 +133,19 @@ func (r *run) runRound(ctx context.Context, tasks []*task) {
 
 // deliver reads the files that the tasks want, and takes their rows where they belong.
 func (r *run) deliver(ctx context.Context, tasks []*task) {
+	open := func(ctx context.Context) error { return r.open(ctx, tasks) }
+	r.perform(ctx, tasks, open, r.scan, r.clearToSend, r.merge)
+}
+
+// perform takes the steps while any task is alive, and then commits each task.
+func (r *run) perform(ctx context.Context, tasks []*task, steps ...func(context.Context) error) {
 	r.targets, r.beforeSending = nil, nil
 	defer r.close()
 	for _, k := range tasks {
 		k.ctx, k.cancel = context.WithCancelCause(ctx)
 	}
-	err := r.open(ctx, tasks)
-	for _, step := range []func(context.Context) error{r.scan, r.clearToSend, r.merge} {
+	var err error
+	for _, step := range steps {
 		if err == nil && slices.ContainsFunc(tasks, (*task).isAlive) {
 			err = step(ctx)
 		}
@@ -160,6 +166,12 @@ func (r *run) open(ctx context.Context, tasks []*task) error {
 	for _, f := range files {
 		r.opened[f.Resolved] = f.Size
 	}
+	r.openSinks(tasks, r.openSink)
+	return nil
+}
+
+// openSinks plans each task's target on the dataset, and has open give it a sink.
+func (r *run) openSinks(tasks []*task, open func(context.Context, *target) error) {
 	for _, k := range tasks {
 		t, err := r.newTarget(k.config)
 		if err != nil {
@@ -167,7 +179,7 @@ func (r *run) open(ctx context.Context, tasks []*task) error {
 			continue
 		}
 		r.tasks[t] = k
-		if err := r.openSink(k.ctx, t); err != nil {
+		if err := open(k.ctx, t); err != nil {
 			k.cancel(err)
 			t.close()
 			continue
@@ -177,7 +189,6 @@ func (r *run) open(ctx context.Context, tasks []*task) error {
 	if len(r.beforeSending) == 0 {
 		r.releaseRows()
 	}
-	return nil
 }
 
 // scan reads the input once, and hands each batch to every target that wants its file.
