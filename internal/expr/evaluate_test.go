@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"regexp"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -205,6 +206,9 @@ func TestTimeKeysGetSmallDictionaries(t *testing.T) {
 }
 
 func TestBatchesAllocateNothing(t *testing.T) {
+	if build, ok := debug.ReadBuildInfo(); ok && slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Skip("with the race detector, append(s, make(...)...) allocates")
+	}
 	rows := make([]uint32, 1000)
 	for i := range rows {
 		rows[i] = uint32(i % 3)
