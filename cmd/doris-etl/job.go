@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"runtime"
 	"runtime/debug"
 	"strings"
 
@@ -22,6 +23,9 @@ condition on the input's columns. Both are written in Doris's SQL, with:
   on those  bitmap_count hll_cardinality bitmap_and bitmap_or bitmap_xor
             bitmap_and_not bitmap_contains bitmap_to_string bitmap_to_base64
             bitmap_from_base64 hll_to_base64 hll_from_base64
+  ids       dict_id
+  convert   bitmap_from_roaring bitmap_from_roaring64 bitmap_from_clickhouse
+            bitmap_to_roaring bitmap_to_roaring64 bitmap_to_clickhouse
   operators + - * / % DIV = != < <= > >= <=> AND OR NOT IN BETWEEN LIKE IS NULL
   choices   if CASE coalesce ifnull nullif cast try_cast
   times     to_date date_trunc date_format from_unixtime
@@ -68,8 +72,12 @@ func newJobCommand(target *configs.Target) *cobra.Command {
 	return cmd
 }
 
-// limitHeap keeps garbage from piling up beyond the job's budget.
+// limitHeap keeps garbage from piling up beyond the job's budget, and the
+// collector and the sinks to the job's cores.
 func limitHeap(job *configs.Job) {
 	const runtimeAndReaders = 48 << 20
 	debug.SetMemoryLimit(min(int64(job.Budget())+runtimeAndReaders, debug.SetMemoryLimit(-1)))
+	if 0 < job.Workers && job.Workers < runtime.GOMAXPROCS(0) {
+		runtime.GOMAXPROCS(job.Workers)
+	}
 }

@@ -82,6 +82,6 @@ Exit codes: 0 done, 1 failed, 2 bad usage or job, 3 another run holds the table'
 		SilenceUsage:  true,
 	}
 	root.AddCommand(newDemoCommand(), newBuildCommand(), newLoadCommand(), newPlanCommand(), newVerifyCommand(), newExportCommand(),
-		newStatusCommand(), newUDFCommand(), newInspectCommand(), newVersionCommand())
+		newStatusCommand(), newUDFCommand(), newShardCommand(), newInspectCommand(), newVersionCommand())
 	return root
 }
