@@ -14,6 +14,9 @@ type Source struct {
 	// Paths are Parquet or ORC files, folders of them, or patterns, on disk or as
 	// s3:// URLs. A path after "@" is a file that lists more of them, one a line.
 	Paths []string `mapstructure:"paths"`
+	// WaitFor is a marker without which a job file's run reads nothing: a name, such
+	// as _SUCCESS, in each input folder, or else a path.
+	WaitFor string `mapstructure:"wait_for"`
 	// ColumnNames are the names, in order, of the columns that a file calls _col0,
 	// _col1 and so on.
 	ColumnNames []string `mapstructure:"column_names"`

@@ -19,6 +19,7 @@ import (
 	"github.com/doris-etl/doris-etl/connector"
 	"github.com/doris-etl/doris-etl/internal/ledger"
 	"github.com/doris-etl/doris-etl/internal/printable"
+	"github.com/doris-etl/doris-etl/internal/schedule"
 	"github.com/doris-etl/doris-etl/loaders"
 )
 
@@ -31,26 +32,28 @@ type statusOptions struct {
 func newStatusCommand() *cobra.Command {
 	var o statusOptions
 	cmd := &cobra.Command{
-		Use:   "status [--table DB.TABLE] [--settle WORD]",
-		Short: "Show past runs and anything in doubt, and settle it",
-		Long: `Show past runs and anything in doubt, and settle it.
+		Use:   "status [JOB_FILE] [--table DB.TABLE] [--settle WORD]",
+		Short: "Show jobs' periods, past runs and anything in doubt, and settle it",
+		Long: `Show jobs' periods, past runs and anything in doubt, and settle it.
 
 It reads the state folder or, given --table and --mysql, the ledger in Doris, and
-works during a run. --settle needs the table and the load's addresses:
+works during a run. Given a job file, it takes the folder and the addresses from there,
+and shows only that job. --settle needs the table and the load's addresses:
 
   loaded   the rows in doubt are in the table
   absent   they are not
   abandon  give a half-loaded run up; its files then need --overwrite or --reload`,
 		Example: `  doris-etl status
+  doris-etl status daily_uv.yaml
   doris-etl status --table dw.page_uv --mysql fe:9030
   doris-etl status --table dw.page_uv --mysql fe:9030 --settle loaded`,
 		DisableFlagsInUseLine: true,
-		Args:                  cobra.NoArgs,
-		RunE:                  func(cmd *cobra.Command, _ []string) error { return o.run(cmd) },
+		Args:                  cobra.MaximumNArgs(1),
+		RunE:                  func(cmd *cobra.Command, args []string) error { return o.run(cmd, args) },
 	}
 	cmd.Flags().StringVar(&o.table, "table", "", "show only this `database.table`")
 	cmd.Flags().StringVar(&o.settle, "settle", "", "the operator's `word` on the table's open run: loaded, absent or abandon")
-	cmd.Flags().IntVar(&o.last, "last", 10, "show this `number` of runs of each table, or all for 0")
+	cmd.Flags().IntVar(&o.last, "last", 10, "show this `number` of lines for each job and table, or all for 0")
 	cmd.Flags().BoolVar(&o.asJSON, "json", false, "print one JSON object")
 	cmd.MarkFlagsMutuallyExclusive("settle", "json")
 	configs.AddStateFlags(cmd.Flags())
@@ -58,8 +61,8 @@ works during a run. --settle needs the table and the load's addresses:
 	return cmd
 }
 
-func (o *statusOptions) run(cmd *cobra.Command) error {
-	job, err := configs.FromFlags(cmd.Flags())
+func (o *statusOptions) run(cmd *cobra.Command, args []string) error {
+	job, err := jobOrFlags(cmd, args)
 	if err != nil {
 		return err
 	}
@@ -78,20 +81,31 @@ func (o *statusOptions) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
+	jobs, err := o.readJobs(job)
+	if err != nil {
+		return err
+	}
 	tables := []tableStatus{}
 	for _, h := range histories {
-		if len(h.Runs)+len(h.Failures) > 0 || h.Running() {
+		if concerns(job, h.Table) && (len(h.Runs)+len(h.Failures) > 0 || h.Running()) {
 			tables = append(tables, o.statusOf(h))
 		}
 	}
 	if o.asJSON {
-		return printJSON(w, map[string]any{"tables": tables})
+		return printJSON(w, struct {
+			Jobs   []schedule.Status `json:"jobs,omitempty"`
+			Tables []tableStatus     `json:"tables"`
+		}{jobs, tables})
 	}
-	if len(tables) == 0 {
+	for i, j := range jobs {
+		fmt.Fprint(w, strings.Repeat("\n", min(i, 1)))
+		printPeriods(w, j, o.last)
+	}
+	if len(jobs)+len(tables) == 0 {
 		fmt.Fprintln(w, "No run is recorded.")
 	}
 	for i, t := range tables {
-		fmt.Fprint(w, strings.Repeat("\n", min(i, 1)))
+		fmt.Fprint(w, strings.Repeat("\n", min(len(jobs)+i, 1)))
 		t.print(w)
 	}
 	return nil

@@ -1,0 +1,258 @@
+package schedule
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/doris-etl/doris-etl/configs"
+	"github.com/doris-etl/doris-etl/loaders"
+)
+
+const (
+	// poll is how often a worker looks for a marker, and at the clock, which may be set.
+	poll       = time.Minute
+	maxBackOff = time.Hour
+	// giveUpAfter is how long a period may fail before it is left to the operator.
+	giveUpAfter = 7 * 24 * time.Hour
+	// alertAfter is the number of failures that are worth a call of the webhook, if
+	// the next try may well succeed. alertGap is the least time between calls for one job.
+	alertAfter = 3
+	alertGap   = 10 * time.Minute
+)
+
+// worker runs one job's periods, one at a time and the oldest first.
+type worker struct {
+	daemon *Daemon
+	file   *configs.File
+	log    *slog.Logger
+	totals *totals
+	// retire has it end once its run has, and ended is closed then.
+	retire func()
+	ended  chan struct{}
+
+	fired      time.Time // the scheduled time that was last acted on
+	first, due configs.Period
+	alerted    time.Time
+
+	mu   sync.Mutex // for metrics, which read what follows
+	open []*entry   // in order
+}
+
+// entry is a period that is not done, or is still watched for late files, as the latest always is.
+type entry struct {
+	period   configs.Period
+	state    State
+	since    time.Time
+	next     time.Time // of its next attempt; zero is the next scheduled time
+	failures int
+	alerted  bool
+	closed   bool
+}
+
+// work ends with ctx at once, and with serving between two runs.
+func (w *worker) work(ctx, serving context.Context) {
+	for serving.Err() == nil {
+		if fired := w.file.Cron.Last(time.Now()); fired.After(w.fired) {
+			if err := w.fire(ctx, fired); err != nil && ctx.Err() == nil && !errors.Is(err, loaders.ErrLocked) {
+				w.log.Error("cannot read the job's state", "error", err)
+				w.alert(ctx, &entry{state: Failed}, err.Error())
+			}
+		}
+		wait := poll
+		for _, e := range w.open {
+			if !e.next.IsZero() && !e.next.After(time.Now()) {
+				w.try(ctx, serving, e)
+			}
+		}
+		w.mu.Lock()
+		w.open = slices.DeleteFunc(w.open, func(e *entry) bool { return e.closed })
+		w.mu.Unlock()
+		for _, e := range w.open {
+			if !e.next.IsZero() {
+				wait = min(wait, time.Until(e.next))
+			}
+		}
+		if !w.fired.IsZero() {
+			wait = min(wait, time.Until(w.file.Cron.Next(w.fired)))
+		}
+		sleep(serving, wait)
+	}
+}
+
+func sleep(ctx context.Context, d time.Duration) {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+}
+
+// fire acts on a scheduled time: all periods that had ended by then are owed, and all open ones get a try.
+func (w *worker) fire(ctx context.Context, fired time.Time) error {
+	due := w.file.Calendar.LastWhole(fired)
+	var owed []*entry
+	if w.fired.IsZero() {
+		var err error
+		if owed, err = w.recall(ctx, due); err != nil {
+			return err
+		}
+	} else if w.due.Before(due) {
+		for period := range w.due.Add(1).Through(due) {
+			if !period.Before(w.first) {
+				owed = append(owed, &entry{period: period, since: fired})
+			}
+		}
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.fired, w.due, w.open = fired, due, append(w.open, owed...)
+	for _, e := range w.open {
+		e.next = fired
+	}
+	return nil
+}
+
+// recall finds the periods that are open when the worker starts.
+func (w *worker) recall(ctx context.Context, due configs.Period) (open []*entry, err error) {
+	job, err := Lock(ctx, w.file)
+	if err != nil {
+		return nil, err
+	}
+	defer job.Unlock()
+	if w.first = due; due.Unit != configs.NoUnit {
+		if w.first, _, err = due.Parse(cmp.Or(job.Start, job.header.First, due.String())); err != nil {
+			return nil, err
+		}
+	}
+	if err := job.setHeader(ctx, job.Schedule, w.first.String()); err != nil {
+		return nil, err
+	}
+	// What was run by hand just before the first period is watched too.
+	from := slices.MinFunc([]configs.Period{w.first, due.Add(-job.LookBack)}, configs.Period.Compare)
+	for period := range from.Through(due) {
+		r, err := job.store.record(period.String())
+		if err != nil {
+			return nil, err
+		}
+		if r.State == Done {
+			w.totals.succeeded(r.Since)
+		}
+		if r.State == Done && (!r.Final || period == due) || r.State != Done && !period.Before(w.first) {
+			open = append(open, &entry{period: period, state: r.State, since: cmp.Or(r.Since, time.Now())})
+		}
+	}
+	return open, nil
+}
+
+func (w *worker) try(ctx, serving context.Context, e *entry) {
+	budget, release, ok := w.daemon.turns.take(serving)
+	if !ok {
+		return
+	}
+	a := &attempt{period: e.period, hasDeadline: true, options: []loaders.Option{loaders.WithBudget(budget)}}
+	err := w.attempt(ctx, a)
+	release()
+	if _, isBusy := errors.AsType[busyError](err); isBusy {
+		w.log.Debug("another process is running the job")
+		e.next = time.Now().Add(poll)
+	} else if ctx.Err() == nil {
+		w.report(e, a, err)
+		w.plan(ctx, e, a.record, err)
+	}
+}
+
+// attempt leaves the period's record in a, whatever goes wrong.
+func (w *worker) attempt(ctx context.Context, a *attempt) (err error) {
+	if a.Job, err = Lock(ctx, w.file); err == nil {
+		defer a.Unlock()
+		a.record, err = a.store.record(a.period.String())
+	}
+	if err == nil {
+		if r := a.record; r.State == Done && (!r.Checked.Before(w.fired) || r.Final && a.period != w.due) {
+			return nil // perhaps by another process, or before a restart
+		}
+		a.lookingBack = a.record.State == Done && a.period.Unit != configs.NoUnit
+		err = a.run(ctx)
+	}
+	if err != nil && a.record.Error == "" && !isMissing(err) {
+		a.record.State, a.record.Error = Failed, err.Error() // the state folder is at fault
+	}
+	return err
+}
+
+func (w *worker) report(e *entry, a *attempt, err error) {
+	log, state := w.log, a.record.State
+	if e.period.Unit != configs.NoUnit {
+		log = log.With("period", e.period.String())
+	}
+	if e.failures > 0 && state != Waiting {
+		w.totals.retries.Add(1)
+	}
+	var rows, bytes int64
+	var seconds float64
+	if s := a.outcome.Summary; s != nil {
+		for _, t := range s.Targets {
+			if t.Error == "" {
+				rows, bytes = rows+t.Rows, bytes+t.Bytes
+			}
+		}
+		seconds = s.Seconds
+		w.totals.read.Add(s.RowsRead)
+		w.totals.rows.Add(rows)
+		w.totals.bytes.Add(bytes)
+	}
+	switch {
+	case state == Done && e.state == Done && rows == 0:
+		log.Debug("nothing new")
+	case state == Done:
+		log.Info("done", "rows", rows, "bytes", bytes, "seconds", seconds)
+	case state == Waiting && e.state != Waiting:
+		log.Info("waiting", "reason", err)
+	case state != Waiting:
+		w.totals.failures.Add(1)
+		log.Error(string(state), "error", err, "failures", e.failures+1)
+	}
+	if state == Done {
+		w.totals.succeeded(a.record.Since)
+	}
+}
+
+// plan decides when a period is tried again.
+func (w *worker) plan(ctx context.Context, e *entry, r record, err error) {
+	now := time.Now()
+	w.mu.Lock()
+	e.state, e.since, e.next = r.State, cmp.Or(r.Since, e.since), time.Time{}
+	w.mu.Unlock()
+	switch r.State {
+	case Done:
+		e.failures, e.alerted, e.closed = 0, false, r.Final && e.period != w.due
+	case Waiting:
+		e.next = now.Add(poll)
+	default:
+		hopeless := errors.Is(err, configs.ErrInvalid) || errors.Is(err, loaders.ErrRefused)
+		if e.failures++; !hopeless && e.failures <= w.file.Retries {
+			e.next = now.Add(min(poll<<min(e.failures-1, 10), maxBackOff))
+		}
+		if e.next.IsZero() || e.failures >= alertAfter || r.State == InDoubt || isMissing(err) {
+			w.alert(ctx, e, r.Error)
+		}
+		if e.closed = now.Sub(e.since) > giveUpAfter && e.period.Before(w.due); e.closed {
+			w.log.Error("given up until the next start or reload", "period", e.period.String())
+		}
+	}
+}
+
+// alert calls the webhook, once for a period that keeps failing.
+func (w *worker) alert(ctx context.Context, e *entry, cause string) {
+	if w.daemon.Webhook == nil || e.alerted || time.Since(w.alerted) < alertGap {
+		return
+	}
+	err := w.daemon.Webhook.call(ctx, w.file.Name, e.period.String(), e.state, cause)
+	if w.alerted, e.alerted = time.Now(), err == nil; err != nil {
+		w.log.Error("cannot call the webhook", "error", err)
+	}
+}
