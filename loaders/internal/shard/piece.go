@@ -85,6 +85,12 @@ func appendBlock(dst, body []byte) []byte {
 	return append(binary.LittleEndian.AppendUint32(dst, crc32.Checksum(body, castagnoli)), body...)
 }
 
+// seal returns the end of a piece.
+func seal(footer []byte) []byte {
+	block := appendBlock(nil, footer)
+	return append(binary.LittleEndian.AppendUint32(block, uint32(len(block))), magic...)
+}
+
 // Block is one of a piece's.
 type Block struct {
 	body  []byte

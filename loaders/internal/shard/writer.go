@@ -3,7 +3,6 @@ package shard
 import (
 	"bufio"
 	"context"
-	"encoding/binary"
 	"encoding/json"
 
 	"github.com/doris-etl/doris-etl/internal/column"
@@ -77,8 +76,7 @@ func (w *Writer) Commit() error {
 	if err != nil {
 		return err
 	}
-	end := appendBlock(nil, text)
-	_, _ = w.out.Write(append(binary.LittleEndian.AppendUint32(end, uint32(len(end))), magic...)) // Flush has the error
+	_, _ = w.out.Write(seal(text)) // Flush has the error
 	if err = w.out.Flush(); err == nil {
 		err = w.draft.Commit()
 	}
