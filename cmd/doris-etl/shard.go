@@ -136,11 +136,7 @@ func newShardFinishCommand() *cobra.Command {
 	configs.AddStateFlags(cmd.Flags())
 	configs.AddDorisFlags(cmd.Flags())
 	asJSON := cmd.Flags().Bool("json", false, "print the summary as one JSON object on standard output")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		local, err := localSettings(cmd, args)
-		if err != nil {
-			return err
-		}
+	finish := func(local *configs.Job) error {
 		shards, err := work.open(cmd, local)
 		if err != nil {
 			return err
@@ -157,9 +153,15 @@ func newShardFinishCommand() *cobra.Command {
 		}
 		return nil
 	}
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(args) > 0 {
+			return usingJobFile(cmd, args[0], func(file *configs.File) error { return finish(file.Pattern()) })
+		}
+		local, err := configs.FromFlags(cmd.Flags())
+		if err != nil {
+			return err
+		}
+		return finish(local)
+	}
 	return cmd
-}
-
-func localSettings(cmd *cobra.Command, args []string) (*configs.Job, error) {
-	return configs.FromFlags(cmd.Flags())
 }

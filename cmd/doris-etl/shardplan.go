@@ -4,12 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/doris-etl/doris-etl/configs"
 	"github.com/doris-etl/doris-etl/internal/printable"
+	"github.com/doris-etl/doris-etl/internal/schedule"
 	"github.com/doris-etl/doris-etl/loaders"
 )
 
@@ -25,11 +27,17 @@ func newShardPlanCommand() *cobra.Command {
 	flags.IntVar(&sharding.Merges, "merges", 0, "how many merges finish the keys (default: as many as shards, up to 256)")
 	flags.StringVarP(&target.Output, "output", "o", "", "the .parquet, .csv or .jsonl `file` to write")
 	addLoadFlags(cmd, &target)
+	flags.String("date", "", "the `date` or hour of a job file (default: the last whole one)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(args) == 1 && configs.IsFile(args[0]) {
+			return usingJobFile(cmd, args[0], func(file *configs.File) error { return planPeriod(cmd, file, sharding) })
+		}
 		job, err := configs.FromFlags(flags)
 		switch {
 		case err != nil:
 			return err
+		case flags.Changed("date") || slices.ContainsFunc(args, configs.IsFile):
+			return configs.Invalid(errors.New("shard plan takes either inputs, or one job file and perhaps --date"))
 		case target.Output == "" && target.Table == "":
 			return configs.Invalid(errors.New("shards need -o FILE or --table DATABASE.TABLE"))
 		case flags.Changed("overwrite") && strings.TrimSpace(target.Overwrite) == "":
@@ -39,6 +47,40 @@ func newShardPlanCommand() *cobra.Command {
 		return planShards(cmd, job, sharding)
 	}
 	return cmd
+}
+
+// usingJobFile keeps the file's secrets out of what use has to say.
+func usingJobFile(cmd *cobra.Command, path string, use func(*configs.File) error) error {
+	file, err := configs.ReadFile(path, cmd.Flags())
+	if err != nil {
+		return err
+	}
+	cmd.SetOut(masked(file, cmd.OutOrStdout(), true))
+	cmd.SetErr(masked(file, cmd.ErrOrStderr(), false))
+	return file.MaskError(use(file))
+}
+
+func planPeriod(cmd *cobra.Command, file *configs.File, sharding loaders.Sharding) error {
+	for _, flag := range []string{"columns", "output", "table", "overwrite", "create-table", "name"} {
+		if cmd.Flags().Changed(flag) {
+			return configs.Invalid(fmt.Errorf("--%s does not go with a job file, which has its own name and targets", flag))
+		}
+	}
+	period, last, err := periodsOf(cmd, "date", file.Calendar)
+	if err != nil {
+		return err
+	} else if period != last {
+		return configs.Invalid(fmt.Errorf("a plan is of one period, so give --date an hour, such as %s", period))
+	}
+	job := file.For(period)
+	reload, _ := cmd.Flags().GetBool("reload")
+	for i := range job.Targets {
+		job.Targets[i].Reload = reload && job.Targets[i].Table != ""
+	}
+	if err := schedule.CheckMarkers(cmd.Context(), job); err != nil {
+		return err
+	}
+	return planShards(cmd, job, sharding, schedule.Options(file, period)...)
 }
 
 func planShards(cmd *cobra.Command, job *configs.Job, sharding loaders.Sharding, options ...loaders.Option) error {
