@@ -81,7 +81,8 @@ Exit codes: 0 done, 1 failed, 2 bad usage or job, 3 another run holds the table'
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(newDemoCommand(), newBuildCommand(), newLoadCommand(), newPlanCommand(), newVerifyCommand(), newExportCommand(),
+	root.AddCommand(newDemoCommand(), newBuildCommand(), newLoadCommand(), newRunCommand(), newScheduleCommand(), withJobFile(newPlanCommand()),
+		newVerifyCommand(), newExportCommand(),
 		newStatusCommand(), newUDFCommand(), newShardCommand(), newInspectCommand(), newVersionCommand())
 	return root
 }
