@@ -14,7 +14,7 @@ import (
 type schema struct {
 	fields     []column.Field
 	origins    []origin // of the fields
-	positional bool     // some are called _col0 or the like
+	positional bool     // some are still called _col0 or the like
 	shadowed   []string // the files' columns that a folder's replace
 
 	byName  map[string][]int // by foldedName
@@ -39,7 +39,7 @@ func newSchema(stored []column.Field, labels []label, names []string) *schema {
 	for i, f := range stored {
 		if position, ok := positionOf(f.Path[0]); ok && position < len(names) {
 			f.Path = append([]string{strings.TrimSpace(names[position])}, f.Path[1:]...)
-		} else if ok && len(names) == 0 {
+		} else if ok {
 			s.positional = true
 		}
 		// The folder's value wins, as in Hive and Spark. Pruning has already gone by it.
