@@ -48,8 +48,8 @@ func (t *target) shape() (shape doris.Target, err error) {
 	return shape, err
 }
 
-func lockTable(ctx context.Context, job *configs.Job, config configs.Target, preview bool) (*doris.Table, error) {
-	options := doris.Options{StateLasts: job.StateDir != "", Create: config.CreateTable, Preview: preview, TempDir: job.TempDir}
+func lockTable(ctx context.Context, job *configs.Job, config configs.Target, options doris.Options) (*doris.Table, error) {
+	options.StateLasts, options.Create, options.TempDir = job.StateDir != "", config.CreateTable, job.TempDir
 	name, err := connector.ParseTableName(config.Table)
 	if err != nil {
 		return nil, configs.Invalid(err)
@@ -79,7 +79,7 @@ func definitionOf(job *configs.Job, target int) ledger.Definition {
 // planLoad locks a task's table, finishes the run that is open there, and finds the
 // files that the table lacks.
 func (r *run) planLoad(ctx context.Context, k *task) (err error) {
-	if k.table, err = lockTable(ctx, r.job, k.config, false); err != nil {
+	if k.table, err = lockTable(ctx, r.job, k.config, doris.Options{Budget: r.budget}); err != nil {
 		return err
 	}
 	if err := k.table.Attach(ctx); err != nil {
@@ -111,7 +111,7 @@ func (r *run) planLoad(ctx context.Context, k *task) (err error) {
 // it would not run. It takes no lock and changes nothing.
 func (r *run) preview(ctx context.Context, target int) (wanted map[*source.File]bool, err error) {
 	k := r.newTask(target)
-	if k.table, err = lockTable(ctx, r.job, k.config, true); err != nil {
+	if k.table, err = lockTable(ctx, r.job, k.config, doris.Options{Preview: true}); err != nil {
 		return nil, err
 	}
 	defer k.table.Close()
@@ -256,7 +256,7 @@ func Settle(ctx context.Context, job *configs.Job, table, word string) (state st
 	if !slices.Contains([]doris.Word{doris.Loaded, doris.Absent, doris.Abandon}, doris.Word(word)) {
 		return "", configs.Invalid(fmt.Errorf("a run is settled as loaded, absent or abandon, not %q", word))
 	}
-	t, err := lockTable(ctx, job, configs.Target{Table: table}, false)
+	t, err := lockTable(ctx, job, configs.Target{Table: table}, doris.Options{})
 	if err != nil {
 		return "", err
 	}

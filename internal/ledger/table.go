@@ -39,7 +39,7 @@ func (h *History) survey(table Table) *survey {
 				s.refilled[p.ID] = run.Number
 			}
 		}
-		seenRows = seenRows || len(run.Partitions) > 0
+		seenRows = seenRows || run.Loaded.Rows > 0
 	}
 	if table.Empty && seenRows {
 		s.emptied = int64(len(h.Runs)) + 1

@@ -298,6 +298,27 @@ func TestOpenRunIsFinishedAsItBegan(t *testing.T) {
 	s.isExact()
 }
 
+func TestOpenRunIsNotFinishedIntoAnEmptiedTable(t *testing.T) {
+	s := newTrial(t, duplicate, undivided)
+	s.add(days[0])
+	s.add(days[1])
+	s.stopHalfway()
+	s.exec("TRUNCATE TABLE db.t")
+	s.fails(loaders.ErrRefused, "it has been emptied")
+	s.loads(2, reloading)
+	s.isExact()
+}
+
+func TestRowsThatAreSlowToShowAreNotLost(t *testing.T) {
+	s := newTrial(t, sums, ranged)
+	s.add(days[0])
+	s.Inject(doristest.Fault{At: doristest.BeforeCommit, Match: "etl_t_", PublishDelay: 15 * time.Minute})
+	s.loads(1, func(j *configs.Job) { j.Doris.Via = "mysql" })
+	s.shows("SELECT count(*) FROM db.t", "0")
+	s.loads(0)
+	s.isExact()
+}
+
 func TestDoubtIsSettledByTheOperator(t *testing.T) {
 	for word, point := range map[string]doristest.Point{"loaded": doristest.AfterCommit, "absent": doristest.BeforeBegin, "abandon": doristest.AfterCommit} {
 		t.Run(word, func(t *testing.T) {

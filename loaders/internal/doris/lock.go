@@ -11,6 +11,7 @@ import (
 	"github.com/doris-etl/doris-etl/configs"
 	"github.com/doris-etl/doris-etl/connector"
 	"github.com/doris-etl/doris-etl/internal/ledger"
+	"github.com/doris-etl/doris-etl/internal/memory"
 )
 
 // grace is how long an interrupted run may take to abort what is open and say so in the ledger.
@@ -26,7 +27,8 @@ type Options struct {
 	Create bool
 	// Preview takes no lock and changes nothing. It serves [Table.Plan] alone.
 	Preview bool
-	// TempDir is where many rows wait; empty means the system's folder.
+	// Rows wait in memory from Budget, and then in TempDir or else the system's folder.
+	Budget  *memory.Budget
 	TempDir string
 }
 
@@ -237,11 +239,30 @@ func (t *Table) look(ctx context.Context) (seen ledger.Table, err error) {
 	if t.partitions, err = t.client.Partitions(ctx, t.name, false); err != nil || len(t.ledger.Runs) == 0 {
 		return seen, err
 	}
-	hasRows, err := t.client.HasRows(ctx, connector.Part{Table: t.name})
-	if errors.Is(err, connector.ErrDenied) {
-		hasRows, err = true, nil
+	seen.Partitions = marks(t.partitions)
+	seen.Empty, err = t.isEmpty(ctx, t.ledger.Last())
+	return seen, err
+}
+
+// isEmpty reports whether the table is seen to have no rows, once those of its last run have had time to show.
+func (t *Table) isEmpty(ctx context.Context, last *ledger.Run) (bool, error) {
+	if t.described == nil || !t.client.HasSQL() {
+		return t.described == nil, nil
 	}
-	return ledger.Table{Partitions: marks(t.partitions), Empty: !hasRows}, err
+	hasRows, err := t.client.HasRows(ctx, connector.Part{Table: t.name})
+	if err == nil && !hasRows && last.Loaded.Batches > 0 {
+		label := labelOf(last, 0)
+		if state, _ := t.client.PeekLabel(ctx, t.name.Database, label); state == connector.LabelCommitted {
+			err = t.client.WaitVisible(ctx, t.name.Database, label)
+		}
+		if err == nil {
+			hasRows, err = t.client.HasRows(ctx, connector.Part{Table: t.name})
+		}
+	}
+	if errors.Is(err, connector.ErrDenied) {
+		return false, nil
+	}
+	return !hasRows, err
 }
 
 func marks(partitions []connector.Partition) ledger.Partitions {

@@ -36,6 +36,14 @@ func (t *Table) Recover(ctx context.Context) (*Load, error) {
 	if run.State.Ended() {
 		return nil, nil
 	}
+	if run.Loaded.Batches > 0 {
+		if empty, err := t.isEmpty(ctx, run); err != nil {
+			return nil, err
+		} else if empty {
+			run.State, run.Error, run.Pending = ledger.Abandoned, "the table was emptied before it was finished", nil
+			return nil, t.ledger.Record(t.lasting, run)
+		}
+	}
 	files, err := t.ledger.FilesOf(run)
 	return &Load{run, ledger.Plan{Files: files}}, err
 }

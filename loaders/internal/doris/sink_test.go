@@ -16,6 +16,7 @@ import (
 	"github.com/doris-etl/doris-etl/connector/doristest"
 	"github.com/doris-etl/doris-etl/internal/column"
 	"github.com/doris-etl/doris-etl/internal/ledger"
+	"github.com/doris-etl/doris-etl/internal/memory"
 )
 
 const (
@@ -79,7 +80,7 @@ func (f *fixture) open(ctx context.Context) (*Sink, error) {
 	if f.locked != nil {
 		f.locked.Close()
 	}
-	table, err := Lock(ctx, f.target.Table, Options{Connection: f.config, StateDir: f.state, StateLasts: true})
+	table, err := Lock(ctx, f.target.Table, Options{Connection: f.config, StateDir: f.state, StateLasts: true, Budget: memory.NewBudget(1 << 20)})
 	if err != nil {
 		return nil, err
 	}

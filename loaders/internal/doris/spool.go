@@ -2,9 +2,7 @@ package doris
 
 import (
 	"context"
-	"fmt"
 	"io"
-	"os"
 	"sort"
 	"sync"
 
@@ -13,26 +11,19 @@ import (
 	"github.com/doris-etl/doris-etl/connector"
 	"github.com/doris-etl/doris-etl/internal/column"
 	"github.com/doris-etl/doris-etl/internal/ledger"
-	"github.com/doris-etl/doris-etl/internal/scratch"
 )
-
-// spoolMemory is how many bytes of rows are held without a file.
-const spoolMemory = 16 << 20
 
 // spool holds rows and cuts them into batches, at places that depend on the rows
 // alone. One goroutine writes, while another reads any batch any number of times.
-// The first bytes stay in memory, and the rest go to a temporary file.
 type spool struct {
-	dir               string
+	bytes             *tape
 	maxRows, maxBytes int64 // of a batch, unless it is one row
 	digest            *xxhash.Digest
 
 	mu      sync.Mutex
 	changed chan struct{} // closed when any of these changes
-	memory  []byte
-	file    *os.File
-	batches []batch // all but the last are whole
-	sealed  bool    // the last is whole too
+	batches []batch       // all but the last are whole
+	sealed  bool          // the last is whole too
 }
 
 // batch is one transaction's rows.
@@ -43,8 +34,8 @@ type batch struct {
 	last    bool
 }
 
-func newSpool(dir string, maxRows, maxBytes int64) *spool {
-	return &spool{dir: dir, maxRows: maxRows, maxBytes: maxBytes, digest: xxhash.New(), changed: make(chan struct{})}
+func newSpool(bytes *tape, maxRows, maxBytes int64) *spool {
+	return &spool{bytes: bytes, maxRows: maxRows, maxBytes: maxBytes, digest: xxhash.New(), changed: make(chan struct{})}
 }
 
 // size is for the writer.
@@ -58,8 +49,8 @@ func (s *spool) size() int64 {
 
 // write adds rows that lie back to back.
 func (s *spool) write(rows *column.Vector) error {
-	if err := s.store(rows.Data); err != nil {
-		return fmt.Errorf("holding the rows in a temporary file (--temp-dir chooses the folder): %w", err)
+	if err := s.bytes.write(rows.Data); err != nil {
+		return err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -92,21 +83,6 @@ func (s *spool) fit(b *batch, spans []column.Span) (rows, size int64) {
 		return 0, 0
 	}
 	return int64(n), sizeOf(n)
-}
-
-func (s *spool) store(data []byte) (err error) {
-	n := min(len(data), spoolMemory-len(s.memory))
-	memory, file := append(s.memory, data[:n]...), s.file
-	if n < len(data) && file == nil {
-		file, err = scratch.Create(s.dir)
-	}
-	if n < len(data) && err == nil {
-		_, err = file.Write(data[n:])
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.memory, s.file = memory, file
-	return err
 }
 
 // seal says that there are no more rows, and that they may be committed.
@@ -189,34 +165,19 @@ type batchReader struct {
 
 func (r batchReader) ReadAt(p []byte, offset int64) (n int, err error) {
 	var b batch
-	var memory []byte
-	var file *os.File
 	err = r.spool.await(r.ctx, func() bool {
-		b, memory, file = r.spool.batches[r.index], r.spool.memory, r.spool.file
+		b = r.spool.batches[r.index]
 		return b.size >= offset+int64(len(p)) || r.spool.isWhole(r.index)
 	})
 	if err != nil {
 		return 0, err
 	}
-	wanted, at := int(min(int64(len(p)), max(b.size-offset, 0))), b.offset+offset
-	if at < int64(len(memory)) {
-		n = copy(p[:wanted], memory[at:])
+	n = int(min(int64(len(p)), max(b.size-offset, 0)))
+	if err := r.spool.bytes.readAt(p[:n], b.offset+offset); err != nil {
+		return 0, err
 	}
-	if n < wanted {
-		// Not wrapped: the end of the file must not pass for the end of the rows.
-		if _, err := file.ReadAt(p[n:wanted], at+int64(n)-spoolMemory); err != nil {
-			return 0, fmt.Errorf("reading the rows from their temporary file: %s", err.Error())
-		}
+	if n < len(p) {
+		return n, io.EOF
 	}
-	if wanted < len(p) {
-		return wanted, io.EOF
-	}
-	return wanted, nil
-}
-
-// close must come after the last read.
-func (s *spool) close() {
-	if s.file != nil {
-		s.file.Close()
-	}
+	return n, nil
 }
