@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -92,9 +93,9 @@ func (v *visits) addFile() {
 // load returns the command line that loads them, after the given start.
 func (v *visits) load(start []string, flags ...string) *exec.Cmd {
 	env := v.Env()
-	line := append(start, "doris-etl", "load", "in", "--columns", "k=id % 500, pv=count(*), ids=sum(id)", "--table", v.Table("visits").String(),
-		"--http", env["HTTP"], "--state-dir", "state", "--batch-size", "2KiB")
-	cmd := exec.Command(line[0], append(line[1:], flags...)...)
+	line := slices.Concat(start, []string{"doris-etl", "load", "in", "--columns", "k=id % 500, pv=count(*), ids=sum(id)", "--table", v.Table("visits").String(),
+		"--http", env["HTTP"], "--state-dir", "state", "--batch-size", "2KiB"}, flags)
+	cmd := exec.Command(line[0], line[1:]...)
 	cmd.Dir, cmd.Env = v.dir, append(os.Environ(), "DORIS_ETL_USER="+env["DORIS_ETL_USER"], "DORIS_PASSWORD="+env["DORIS_PASSWORD"])
 	return cmd
 }

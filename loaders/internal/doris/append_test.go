@@ -177,11 +177,16 @@ func TestLostReplyKeepsItsLabel(t *testing.T) {
 		for _, fault := range []doristest.Fault{{}, {Message: "failed to call frontend service"}} {
 			s := newTrial(t, duplicate, undivided)
 			s.add(days[0])
-			for _, fault.At = range []doristest.Point{doristest.AfterCommit, doristest.AfterDecision} {
-				fault.Match = "etl_t_"
-				s.Inject(fault)
+			var committed, decided atomic.Bool
+			s.SetHook(func(e doristest.Event) *doristest.Fault {
+				if atBatch(doristest.AfterCommit, "_1")(e) && !committed.Swap(true) || e.At == doristest.AfterDecision && committed.Load() && !decided.Swap(true) {
+					return &fault
+				}
+				return nil
+			})
+			if s.loads(1, way); !committed.Load() {
+				t.Error("no reply was lost")
 			}
-			s.loads(1, way)
 			s.isExact()
 			for _, load := range s.Loads() {
 				if load.Table == "t" && (!strings.Contains(load.Label, "_g0_") || load.TwoPhase != (load.Transport == doristest.StreamLoad)) {
@@ -312,7 +317,7 @@ func TestOpenRunIsNotFinishedIntoAnEmptiedTable(t *testing.T) {
 func TestRowsThatAreSlowToShowAreNotLost(t *testing.T) {
 	s := newTrial(t, sums, ranged)
 	s.add(days[0])
-	s.Inject(doristest.Fault{At: doristest.BeforeCommit, Match: "etl_t_", PublishDelay: 15 * time.Minute})
+	s.Inject(doristest.Fault{At: doristest.BeforeCommit, Match: "INTO `db`.`t` ", PublishDelay: 15 * time.Minute})
 	s.loads(1, func(j *configs.Job) { j.Doris.Via = "mysql" })
 	s.shows("SELECT count(*) FROM db.t", "0")
 	s.loads(0)

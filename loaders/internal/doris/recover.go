@@ -74,10 +74,15 @@ func (t *Table) recover(ctx context.Context, run *ledger.Run) error {
 		}
 	}
 	run.State = ledger.Open
-	if err := t.clearLabel(ctx, run); err != nil || run.Loaded.Batches > 0 {
+	switch err := t.clearLabel(ctx, run); {
+	case err != nil:
 		return err
+	case run.Loaded.Batches == 0:
+		return t.undo(run, errors.New("it was broken off"))
+	case t.ledger.Last().Pending != nil:
+		return t.ledger.Record(t.lasting, run) // now, while Doris could tell
 	}
-	return t.undo(run, errors.New("it was broken off"))
+	return nil
 }
 
 // clearLabel aborts the transaction that a run's process had open for its next
