@@ -77,7 +77,7 @@ func (t *Table) Open(ctx context.Context, load *Load, target Target) (s *Sink, e
 	}
 	s.report.Transport = t.sender.Transport()
 	maxRows, maxBytes := t.sender.BatchLimits()
-	s.spool = newSpool(&tape{budget: t.options.Budget, dir: t.options.TempDir}, maxRows, maxBytes)
+	s.spool = newSpool(&shelf{budget: t.options.Budget, dir: t.options.TempDir}, maxRows, maxBytes)
 	s.ctx, s.cancel = context.WithCancelCause(ctx)
 	return s, nil
 }
@@ -141,7 +141,7 @@ func (s *Sink) AbortFor(cause error) {
 	if s.ended != nil {
 		<-s.ended
 	}
-	s.spool.bytes.close()
+	s.spool.close()
 }
 
 // Report is valid once Commit or Abort has returned, also after a failure.

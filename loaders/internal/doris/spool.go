@@ -3,6 +3,7 @@ package doris
 import (
 	"context"
 	"io"
+	"io/fs"
 	"sort"
 	"sync"
 
@@ -16,9 +17,13 @@ import (
 // spool holds rows and cuts them into batches, at places that depend on the rows
 // alone. One goroutine writes, while another reads any batch any number of times.
 type spool struct {
-	bytes             *tape
+	bytes             *shelf
 	maxRows, maxBytes int64 // of a batch, unless it is one row
 	digest            *xxhash.Digest
+
+	// An HTTP transport can still be reading for a moment after its request has ended.
+	reading sync.RWMutex
+	closed  bool
 
 	mu      sync.Mutex
 	changed chan struct{} // closed when any of these changes
@@ -34,7 +39,7 @@ type batch struct {
 	last    bool
 }
 
-func newSpool(bytes *tape, maxRows, maxBytes int64) *spool {
+func newSpool(bytes *shelf, maxRows, maxBytes int64) *spool {
 	return &spool{bytes: bytes, maxRows: maxRows, maxBytes: maxBytes, digest: xxhash.New(), changed: make(chan struct{})}
 }
 
@@ -49,7 +54,7 @@ func (s *spool) size() int64 {
 
 // write adds rows that lie back to back.
 func (s *spool) write(rows *column.Vector) error {
-	if err := s.bytes.write(rows.Data); err != nil {
+	if err := s.bytes.append(rows.Data); err != nil {
 		return err
 	}
 	s.mu.Lock()
@@ -173,11 +178,27 @@ func (r batchReader) ReadAt(p []byte, offset int64) (n int, err error) {
 		return 0, err
 	}
 	n = int(min(int64(len(p)), max(b.size-offset, 0)))
-	if err := r.spool.bytes.readAt(p[:n], b.offset+offset); err != nil {
+	if err := r.spool.read(p[:n], b.offset+offset); err != nil {
 		return 0, err
 	}
 	if n < len(p) {
 		return n, io.EOF
 	}
 	return n, nil
+}
+
+func (s *spool) read(p []byte, at int64) error {
+	s.reading.RLock()
+	defer s.reading.RUnlock()
+	if s.closed {
+		return fs.ErrClosed
+	}
+	return s.bytes.read(p, at)
+}
+
+func (s *spool) close() {
+	s.reading.Lock()
+	defer s.reading.Unlock()
+	s.closed = true
+	s.bytes.close()
 }
