@@ -7,6 +7,7 @@ import (
 	"github.com/doris-etl/doris-etl/internal/column"
 	"github.com/doris-etl/doris-etl/internal/ledger"
 	"github.com/doris-etl/doris-etl/internal/parallel"
+	"github.com/doris-etl/doris-etl/loaders/internal/doris"
 	"github.com/doris-etl/doris-etl/loaders/internal/group"
 	"github.com/doris-etl/doris-etl/loaders/internal/shard"
 )
@@ -63,7 +64,7 @@ func (s *Shards) finish(ctx context.Context, r *run, k *task) error {
 }
 
 func (r *run) attach(ctx context.Context, k *task, preview bool) (err error) {
-	if k.table, err = lockTable(ctx, r.job, k.config, preview); err != nil {
+	if k.table, err = lockTable(ctx, r.job, k.config, doris.Options{Preview: preview, Budget: r.budget}); err != nil {
 		return err
 	}
 	return k.table.Attach(ctx)
