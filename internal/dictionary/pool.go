@@ -134,8 +134,11 @@ func (l *lane) piece(index uint8) []byte { return l.slab[index][:l.filled[index]
 
 // add puts each key that is not NULL in the partition of its hash.
 func (l *lane) add(keys *column.Vector, hashes []uint64) error {
-	for row := l.addShort(keys, hashes, 0); row < len(hashes); row = l.addShort(keys, hashes, row+1) {
-		key, index := keys.Bytes(row), partitionOf(hashes[row])
+	for row, hash := range hashes {
+		if keys.IsNull(row) {
+			continue
+		}
+		key, index := keys.Bytes(row), partitionOf(hash)
 		if l.filled[index]+recordHeader+len(key) > pieceBytes {
 			if err := l.handOver(index); err != nil {
 				return err
@@ -144,28 +147,6 @@ func (l *lane) add(keys *column.Vector, hashes []uint64) error {
 		l.filled[index] = len(appendRecord(l.piece(index), key))
 	}
 	return nil
-}
-
-// addShort adds keys, from a given row, for as long as one move of a fixed size
-// will do. It makes no calls, and returns the row at which it stopped.
-func (l *lane) addShort(keys *column.Vector, hashes []uint64, row int) int {
-	const move = 40 // a UUID fits
-	slab, data, spans, nulls := l.slab, keys.Data, keys.Spans[:len(hashes)], keys.Nulls
-	for ; row < len(hashes); row++ {
-		if row < len(nulls) && nulls[row] {
-			continue
-		}
-		index, start, length := partitionOf(hashes[row]), int(spans[row].Start), int(spans[row].End-spans[row].Start)
-		at := l.filled[index]
-		if length > move || at > pieceBytes-recordHeader-move || start+move > len(data) {
-			break
-		}
-		room, key := slab[index][at:at+recordHeader+move], [move]byte(data[start:start+move])
-		binary.LittleEndian.PutUint16(room, uint16(length))
-		*(*[move]byte)(room[recordHeader:]) = key
-		l.filled[index] = at + recordHeader + length
-	}
-	return row
 }
 
 // handOver moves a piece to its partition, and folds that if the time has come.
@@ -210,7 +191,6 @@ type folder struct {
 	loaded int // the bytes of the table's records that the partition already had
 	view   column.Vector
 	buffer []byte
-	cached [pieceBytes]byte
 }
 
 // fold leaves the keys of a partition's current generation, pending or not, in the table.
@@ -218,8 +198,7 @@ func (f *folder) fold(part *partition) error {
 	f.table.load(part.keys)
 	f.loaded, f.buffer = len(f.table.keys.Data), f.buffer[:0]
 	for _, piece := range part.pending {
-		// A copy brings the piece into the cache faster than walking its records does.
-		numbers, err := f.add(f.cached[:copy(f.cached[:], piece.records)])
+		numbers, err := f.add(piece.records)
 		if err != nil {
 			return err
 		}

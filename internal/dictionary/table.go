@@ -2,7 +2,6 @@ package dictionary
 
 import (
 	"bytes"
-	"encoding/binary"
 	"math"
 	"math/bits"
 	"math/rand/v2"
@@ -87,8 +86,11 @@ func (t *table) add(keys *column.Vector) []uint32 {
 	for _, row := range t.added[:added] {
 		t.append(keys.Bytes(int(row)))
 	}
-	for row := t.mismatch(keys, 0); row < len(numbers); row = t.mismatch(keys, row+1) {
+	for row, number := range numbers {
 		key := keys.Bytes(row)
+		if bytes.Equal(key, t.keys.Bytes(int(number))) {
+			continue
+		}
 		if numbers[row] = t.findCollided(key); numbers[row] == absent {
 			numbers[row] = uint32(t.len())
 			t.collided[string(key)] = numbers[row]
@@ -123,40 +125,12 @@ func (t *table) find(keys *column.Vector) []uint32 {
 	for row, hash := range t.hashes {
 		numbers[row] = uint32(*probe(slots, fingerprint(hash, spread))) - 1
 	}
-	for row := t.mismatch(keys, 0); row < len(numbers); row = t.mismatch(keys, row+1) {
-		numbers[row] = t.findCollided(keys.Bytes(row))
+	for row, number := range numbers {
+		if number != absent && !bytes.Equal(keys.Bytes(row), t.keys.Bytes(int(number))) {
+			numbers[row] = t.findCollided(keys.Bytes(row))
+		}
 	}
 	return numbers
-}
-
-// mismatch returns the first row, from a given one, whose key is not that of its
-// number, or else the number of rows. Keys of common lengths are compared by their
-// overlapping ends, without a call or a branch that depends on the exact length.
-func (t *table) mismatch(keys *column.Vector, row int) int {
-	numbers, spans, data := t.numbers, keys.Spans[:len(t.numbers)], keys.Data
-	ourSpans, ourData := t.keys.Spans, t.keys.Data
-	for ; row < len(numbers); row++ {
-		if numbers[row] == absent {
-			continue
-		}
-		theirs, ours := spans[row], ourSpans[numbers[row]]
-		a, b := data[theirs.Start:theirs.End], ourData[ours.Start:ours.End]
-		n := len(a)
-		if len(b) != n {
-			break
-		}
-		differ := func(at int) uint64 {
-			return binary.LittleEndian.Uint64(a[at:at+8]) ^ binary.LittleEndian.Uint64(b[at:at+8])
-		}
-		if 16 <= n && n <= 32 {
-			if differ(0)|differ(8)|differ(n-16)|differ(n-8) != 0 {
-				break
-			}
-		} else if !bytes.Equal(a, b) {
-			break
-		}
-	}
-	return row
 }
 
 func (t *table) findCollided(key []byte) uint32 {
