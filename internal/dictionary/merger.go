@@ -28,6 +28,9 @@ type merger struct {
 // with a merger that holds its keys. newVisitor makes each goroutine's function.
 // That uses the pool up.
 func (p *pool) each(ctx context.Context, newVisitor func(*merger) parallel.Worker) error {
+	if p.spool.failure != nil {
+		return p.spool.failure // with some rows lost, the others would get the wrong ids
+	}
 	var mergers []*merger
 	defer func() {
 		for _, m := range mergers {

@@ -305,6 +305,13 @@ func TestNoRoomToSpill(t *testing.T) {
 	if _, err := assign(t, d, numbered("k", 0, 100)); err == nil || !strings.Contains(err.Error(), "--temp-dir") {
 		t.Errorf("got %v", err)
 	}
+	n := d.NewNumbering()
+	defer n.Close()
+	lost := n.Recorder().Add(texts(numbered("k", 0, frameRows)...))
+	d.resources.TempDir = t.TempDir()
+	if _, err := n.Assign(t.Context(), nil); lost == nil || !errors.Is(err, lost) {
+		t.Errorf("after %v, got %v", lost, err)
+	}
 	newModel().mustMatch(t, at(t, filepath.Dir(d.path), 1<<30, 1))
 }
 

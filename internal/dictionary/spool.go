@@ -1,6 +1,7 @@
 package dictionary
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"sync"
@@ -21,6 +22,7 @@ type spool struct {
 	inMemory int64
 	file     *os.File
 	onDisk   int64
+	failure  error // the first of put
 }
 
 // extent is the place of one or more bytes in a spool.
@@ -29,9 +31,10 @@ type extent struct{ offset, length int64 }
 // short reports whether the budget's other users have left little of it.
 func short(budget *memory.Budget) bool { return budget.Used() > budget.Limit()/4*3 }
 
-func (s *spool) put(data []byte) (extent, error) {
+func (s *spool) put(data []byte) (_ extent, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	defer func() { s.failure = cmp.Or(s.failure, err) }()
 	budget := s.resources.Budget
 	e := extent{s.inMemory + s.onDisk, int64(len(data))}
 	if s.file == nil && s.inMemory+e.length <= budget.Limit()/8 && !short(budget) {
