@@ -200,6 +200,23 @@ func TestFailedSwapChangesNothing(t *testing.T) {
 	s.hasNoStaging()
 }
 
+func TestStagingThatIsMadeAgainIsNotSwappedIn(t *testing.T) {
+	s := newTrial(t, sums, undivided)
+	s.add(days[0])
+	var create string
+	restore := s.cutOff(func(e doristest.Event) bool {
+		if strings.Contains(e.Request, " LIKE ") {
+			create = e.Request
+		}
+		return e.At == doristest.AfterStatement && strings.Contains(e.Request, "REPLACE WITH")
+	})
+	s.fails(loaders.ErrInDoubt, "all of its old rows or all of the new ones", replacing("all"))
+	restore()
+	s.exec(create)
+	s.loads(0, replacing("all"))
+	s.isExact()
+}
+
 func TestStagingIsVerified(t *testing.T) {
 	s := newTrial(t, duplicate, ranged)
 	s.add(days[0])

@@ -48,20 +48,25 @@ func (t *Table) replace(run *ledger.Run) error {
 	switch {
 	case err != nil && !errors.Is(err, connector.ErrNoTable):
 		return fmt.Errorf("%w: %s has all of its old rows or all of the new ones, and the same command settles which: %w", connector.ErrInDoubt, t.name, cmp.Or(failure, err))
-	case slices.ContainsFunc(live, func(p connector.Partition) bool { return run.Partitions[p.Name].ID == p.ID }):
+	case holdsRowsOf(run, live):
 		return t.done(run)
 	}
 	failure = cmp.Or(failure, errors.New("the staged rows were dropped"))
 	return cmp.Or(t.undo(run, failure), fmt.Errorf("%w\nNothing in %s was replaced", failure, t.name))
 }
 
+func holdsRowsOf(run *ledger.Run, partitions []connector.Partition) bool {
+	return slices.ContainsFunc(partitions, func(p connector.Partition) bool { return run.Partitions[p.Name].ID == p.ID })
+}
+
 // swap does nothing if the staging is gone.
 func (t *Table) swap(ctx context.Context, run *ledger.Run) error {
 	if run.Whole {
 		staged := t.stagedTable(run)
-		if _, err := t.client.Partitions(ctx, staged, false); errors.Is(err, connector.ErrNoTable) {
+		// The name alone proves nothing: a CREATE that was delayed can have made it again, empty.
+		if partitions, err := t.client.Partitions(ctx, staged, false); errors.Is(err, connector.ErrNoTable) {
 			return nil
-		} else if err != nil {
+		} else if !holdsRowsOf(run, partitions) {
 			return err
 		}
 		return t.client.ReplaceTable(ctx, t.name, staged.Table)
