@@ -92,6 +92,10 @@ func (t *Table) Close() {
 	t.release()
 	t.ledger.Close()
 	t.client.Close()
+	t.closeSender()
+}
+
+func (t *Table) closeSender() {
 	if t.sender != t.client {
 		t.sender.Close()
 	}
@@ -183,6 +187,7 @@ func (t *Table) use(via connector.Transport, batchBytes int64) error {
 	if err != nil {
 		return fmt.Errorf("the open run of %s must be finished as it began: %w", t.name, err)
 	}
+	t.closeSender()
 	t.sender = sender
 	return nil
 }
