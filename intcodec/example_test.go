@@ -163,7 +163,7 @@ func ExampleDifferences() {
 	}
 	intcodec.UnZigZag(values)
 	intcodec.PrefixSum(values, 100)
-	fmt.Println(encoded, values)
+	fmt.Printf("%d %d\n", encoded, values)
 	// Output: [0 2 3 6] [100 101 99 102]
 }
 

@@ -6,11 +6,11 @@ import (
 	"github.com/mmcloughlin/avo/operand"
 )
 
-// FastLanes kernels are usually unrolled for each of the 120 widths. These take
-// the width as an argument instead. A row that starts at some bit of its lanes
-// is cut from the word that has that bit and the word that has its last, which
-// is reach bits on. Often the two are the same word, and the mask drops what
-// the second adds, so there is no branch.
+// FastLanes kernels are usually unrolled for each of the 120 widths. Apart from
+// unpackByteLanes, these take the width as an argument instead. A row that starts
+// at some bit of its lanes is cut from the word that has that bit and the word
+// that has its last, which is reach bits on. Often the two are the same word, and
+// the mask drops what the second adds, so there is no branch.
 func init() {
 	const packed = "dst []T, src []byte, width, reach int, mask, base T"
 	lanes := []int{8, 16, 32, 64}
