@@ -209,7 +209,7 @@ type tripwire struct {
 }
 
 func (r tripwire) ReadAt(p []byte, offset int64) (int, error) {
-	if offset > r.Size/2 {
+	if offset+int64(len(p)) > r.Size/2 {
 		if err := r.trip(); err != nil {
 			return 0, err
 		}

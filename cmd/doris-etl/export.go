@@ -25,7 +25,7 @@ func newExportCommand() *cobra.Command {
 	cmd.Flags().StringVar(&extract.Scope, "scope", "", scopeHelp)
 	cmd.Flags().StringVar(&extract.Query, "query", "", "a `statement` to read the result of, in place of a table")
 	cmd.Flags().StringVarP(&extract.Output, "output", "o", "", "the .parquet, .csv or .jsonl `file` to write")
-	configs.AddDorisFlags(cmd.Flags())
+	addReadingFlags(cmd)
 	configs.AddS3Flags(cmd.Flags())
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		job, err := configs.FromFlags(cmd.Flags())

@@ -6,6 +6,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/doris-etl/doris-etl/configs"
@@ -30,7 +31,7 @@ estimates and sums with the table's. It changes nothing, and exits with 1 if the
 	cmd.Flags().StringVar(&target.Table, "table", "", "the `database.table` to compare with")
 	cmd.Flags().StringVar(&target.Overwrite, "scope", "", scopeHelp)
 	limit := cmd.Flags().Uint32("limit", 20, "list at most so many `differences`")
-	configs.AddDorisFlags(cmd.Flags())
+	addReadingFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		job, err := jobOf(cmd, args, target)
 		if err != nil {
@@ -46,6 +47,15 @@ estimates and sums with the table's. It changes nothing, and exits with 1 if the
 		return errors.Join(err, report(cmd, verification, printVerification))
 	}
 	return cmd
+}
+
+// addReadingFlags defines all the flags that reach Doris, so that a load's can stay as
+// they are, but shows only those that reading uses.
+func addReadingFlags(cmd *cobra.Command) {
+	configs.AddDorisFlags(cmd.Flags())
+	for _, name := range []string{"http", "via", "backends", "address-map", "redirect-policy", "compression", "batch-size"} {
+		cmd.Flags().Lookup(name).Hidden = true
+	}
 }
 
 // jobOf returns the job that a command line describes.
@@ -81,8 +91,8 @@ func printVerification(w io.Writer, v *loaders.Verification) {
 			fmt.Fprintf(w, "%s matches the source in %s.\n", name, counted(t.Keys, "key"))
 			continue
 		}
-		fmt.Fprintf(w, "%s differs in %d of %s: %d not in the table, %d not in the source, %d with other values.\n",
-			name, differing, counted(t.Keys, "key"), t.Missing, t.Extra, t.Different)
+		fmt.Fprintf(w, "%s differs in %s of %s: %s not in the table, %s not in the source, %s with other values.\n",
+			name, humanize.Comma(differing), counted(t.Keys, "key"), humanize.Comma(t.Missing), humanize.Comma(t.Extra), humanize.Comma(t.Different))
 		listed := map[string]bool{}
 		for _, d := range t.Differences {
 			listed[d.Key] = true
