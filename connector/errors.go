@@ -151,7 +151,7 @@ var userinfo = regexp.MustCompile(`://.*@`)
 // would only repeat. Doris's error codes do not tell them from the others.
 var permanent = regexp.MustCompile(`(?i)filtered (rows|data)|DATA_QUALITY_ERROR|decode failed|INVALID_ARGUMENT|` +
 	`unknown (data format|database|table|column)|body (size .* )?exceed|` +
-	`access denied|command denied|NOT_AUTHORIZED|label format|2pc is unsupported|no partition for|no default value|must use hll_hash|-238\b|too many segments`)
+	`access denied|command denied|NOT_AUTHORIZED|label format|2pc is unsupported|no partition for|no default value|must use hll_hash|too many segments`)
 
 func isPermanent(err error) bool {
 	return errors.Is(err, errPermanent) || errors.Is(err, ErrLabelsHidden) || permanent.MatchString(serverMessage(err))
@@ -163,5 +163,5 @@ var remedies = []struct {
 	remedy  string
 }{
 	{regexp.MustCompile(`must use hll_hash`), "loading a finished HLL needs Doris " + oldestRelease + " or later"},
-	{regexp.MustCompile(`(?i)-238\b|too many segments|body (size .* )?exceed`), "the batch is too large: choose a smaller batch size"},
+	{regexp.MustCompile(`(?i)too many segments|body (size .* )?exceed`), "the batch is too large: choose a smaller batch size"},
 }

@@ -61,6 +61,7 @@ func newMySQL(config *Config) (*mysqlProtocol, error) {
 		m.frontends.members = append(m.frontends.members, queryPort{connector, "the frontend at " + address})
 	}
 	m.db = sql.OpenDB(m)
+	m.db.SetConnMaxIdleTime(time.Minute) // firewalls drop idle connections without a word
 	return m, nil
 }
 

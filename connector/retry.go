@@ -18,7 +18,7 @@ const (
 
 // busy matches the failures of a cluster that has too many versions of a tablet,
 // too many transactions or too little memory.
-var busy = regexp.MustCompile(`(?i)-235\b|too.many.versions?|version count.*exceed|running txns on db|too.many.transactions|MEM_LIMIT_EXCEEDED`)
+var busy = regexp.MustCompile(`(?i)E-235\b|too.many.versions?|version count.*exceed|running txns on db|too.many.transactions|MEM_LIMIT_EXCEEDED`)
 
 // Retry is the client's policy for trying again. Told how often something has
 // failed, and the last cause, it either pauses and reports true or gives up. Each

@@ -29,6 +29,9 @@ func narrow(ctx context.Context, client *connector.Client, table *connector.Tabl
 		return part, nil, err
 	}
 	for _, name := range layout.Columns {
+		if table.Column(name) == nil {
+			return part, nil, fmt.Errorf("%s is partitioned by %s, which a scope cannot go by", table.Name, name)
+		}
 		s.keys, s.terms = append(s.keys, table.Column(name)), append(s.terms, name)
 	}
 	when, isTime, fault := parseSpan(text)
