@@ -5,32 +5,39 @@ import (
 	"fmt"
 
 	"github.com/doris-etl/doris-etl/configs"
+	"github.com/doris-etl/doris-etl/internal/storage"
 	"github.com/doris-etl/doris-etl/loaders/internal/sink"
 )
 
-func (r *run) openSink(ctx context.Context, t *target) error {
-	var columns []sink.Column
+func (r *run) openSink(ctx context.Context, t *target) (err error) {
+	columns := t.columns()
 	var keys []int
 	for i, output := range t.plan.Outputs {
-		columns = append(columns, sink.Column{Name: output.Name, Type: output.Type})
-		if t.plan.Grouped() && !output.Aggregated {
+		if columns[i].Numbering = t.numberingOf(output.Dictionary); t.plan.Grouped() && !output.Aggregated {
 			keys = append(keys, i)
 		}
 	}
 	var opened sink.Sink
-	var err error
-	switch output := t.config.Output; {
-	case t.config.Table != "":
+	if t.config.Table != "" {
 		opened, err = r.openTable(ctx, t)
-	case output == "":
-		opened = sink.NewTable(r.stdout, columns, keys, r.job.TempDir)
-	case r.listing.Contains(ctx, output):
-		err = configs.Invalid(fmt.Errorf("the output %s is also an input, and an input is never replaced; write it somewhere else", output))
-	default:
-		opened, err = sink.CreateFile(ctx, r.listing.Store(), output, columns)
+	} else {
+		opened, err = r.openOutput(ctx, t.config.Output, columns, keys)
 	}
 	if err == nil {
-		t.sink, t.sequence = opened, sink.NewSequence(opened, r.budget)
+		t.attach(opened, r.budget)
 	}
 	return err
+}
+
+// openOutput starts a file or, without a path, a table for a person, sorted by some columns.
+func (r *run) openOutput(ctx context.Context, path string, columns []sink.Column, sortBy []int) (sink.Sink, error) {
+	switch {
+	case path == "":
+		return sink.NewTable(r.stdout, columns, sortBy, r.job.TempDir), nil
+	case r.listing == nil:
+		return sink.CreateFile(ctx, storage.New(r.job.S3, r.job.TempDir), path, columns)
+	case r.listing.Contains(ctx, path):
+		return nil, configs.Invalid(fmt.Errorf("the output %s is also an input, and an input is never replaced; write it somewhere else", path))
+	}
+	return sink.CreateFile(ctx, r.listing.Store(), path, columns)
 }

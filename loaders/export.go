@@ -12,6 +12,7 @@ import (
 	"github.com/doris-etl/doris-etl/configs"
 	"github.com/doris-etl/doris-etl/connector"
 	"github.com/doris-etl/doris-etl/internal/column"
+	"github.com/doris-etl/doris-etl/internal/ledger"
 	"github.com/doris-etl/doris-etl/internal/storage"
 	"github.com/doris-etl/doris-etl/loaders/internal/doris"
 	"github.com/doris-etl/doris-etl/loaders/internal/sink"
@@ -87,6 +88,8 @@ type exporter struct {
 	store  *storage.Store
 	file   *sink.File // nil until the first batch tells the columns' types
 	encode sink.Encoder
+	// numberings are those of a table's columns, by name in lower case.
+	numberings map[string]column.Numbering
 }
 
 func (x *exporter) readTable(client *connector.Client, e Extract) error {
@@ -100,6 +103,12 @@ func (x *exporter) readTable(client *connector.Client, e Extract) error {
 	}
 	part, err := doris.PartOf(x.ctx, client, table, strings.TrimSpace(e.Scope))
 	if err != nil {
+		return err
+	}
+	history, err := ledger.Fetch(x.ctx, client, name)
+	if err == nil {
+		x.numberings = history.Numberings(new(ledger.Run))
+	} else if !errors.Is(err, connector.ErrNoTable) && !errors.Is(err, connector.ErrDenied) {
 		return err
 	}
 	return doris.ReadTable(x.ctx, client, table.Columns, part, x.write)
@@ -128,6 +137,9 @@ func (x *exporter) create(names []string, b *column.Batch) (err error) {
 			return configs.Invalid(fmt.Errorf("two columns of the result are named %q; rename one with AS", name))
 		}
 		columns[i], seen[strings.ToLower(name)] = sink.Column{Name: name, Type: b.Columns[i].Type}, true
+		if n := x.numberings[strings.ToLower(name)]; n.Dictionary != "" {
+			columns[i].Numbering = &n
+		}
 	}
 	if x.file, err = sink.CreateFile(x.ctx, x.store, x.Output, columns); err == nil {
 		x.encode = x.file.Encoder()

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/doris-etl/doris-etl/configs"
+	"github.com/doris-etl/doris-etl/internal/dictionary"
 	"github.com/doris-etl/doris-etl/internal/ledger"
 	"github.com/doris-etl/doris-etl/internal/memory"
 	"github.com/doris-etl/doris-etl/internal/parallel"
@@ -87,25 +88,32 @@ type run struct {
 	progress *Progress
 	budget   *memory.Budget
 	workers  int
+	// With readOnly, dict_id stores nothing, and gives a new key the id that it would get.
+	// With settled, it takes the ids of each dictionary as of a mark, which has them all.
+	readOnly bool
+	settled  map[string]dictionary.Mark
 
-	listing *source.Listing
-	input   *ledger.Input    // the listing, for the ledgers
-	opened  map[string]int64 // the sizes of the files that were read, by resolved path
-	read    atomic.Int64     // rows
+	listing   *source.Listing
+	input     *ledger.Input    // the listing, for the ledgers
+	opened    map[string]int64 // the sizes of the files that were read, by resolved path
+	previewed map[int]*task    // by target
+	read      atomic.Int64     // rows
 
 	// These are of one scan.
-	dataset *source.Dataset
-	targets []*target
-	tasks   map[*target]*task // a target without one takes every file, and its failure is the scan's
-	// beforeSending run after the scan. Until they have, no row leaves the process for a table.
-	beforeSending []func(context.Context) error
+	dataset    *source.Dataset
+	targets    []*target
+	tasks      map[*target]*task // a target without one takes every file, and its failure is the scan's
+	numberings []*dictionary.Numbering
 }
 
 func newRun(job *configs.Job, options []Option) (*run, error) {
 	if err := job.Validate(); err != nil {
 		return nil, err
 	}
-	r := &run{job: job, stdout: os.Stdout, progress: new(Progress), opened: map[string]int64{}, tasks: map[*target]*task{}}
+	r := &run{
+		job: job, stdout: os.Stdout, progress: new(Progress),
+		opened: map[string]int64{}, previewed: map[int]*task{}, tasks: map[*target]*task{},
+	}
 	r.budget = memory.NewBudget(int64(job.Budget()))
 	for _, option := range options {
 		option(r)
@@ -134,12 +142,12 @@ func (r *run) runRound(ctx context.Context, tasks []*task) {
 // deliver reads the files that the tasks want, and takes their rows where they belong.
 func (r *run) deliver(ctx context.Context, tasks []*task) {
 	open := func(ctx context.Context) error { return r.open(ctx, tasks) }
-	r.perform(ctx, tasks, open, r.scan, r.clearToSend, r.merge)
+	r.perform(ctx, tasks, open, r.scan, r.merge)
 }
 
 // perform takes the steps while any task is alive, and then commits each task.
 func (r *run) perform(ctx context.Context, tasks []*task, steps ...func(context.Context) error) {
-	r.targets, r.beforeSending = nil, nil
+	r.targets = nil
 	defer r.close()
 	for _, k := range tasks {
 		k.ctx, k.cancel = context.WithCancelCause(ctx)
@@ -179,41 +187,54 @@ func (r *run) openSinks(tasks []*task, open func(context.Context, *target) error
 			continue
 		}
 		r.tasks[t] = k
-		if err := open(k.ctx, t); err != nil {
+		if err = r.reconcile(k.ctx, t, k); err == nil {
+			err = open(k.ctx, t)
+		}
+		if err == nil && !r.awaitsIDs(t) {
+			err = r.publish(k.ctx, t, k)
+		}
+		if err != nil {
 			k.cancel(err)
 			t.close()
 			continue
 		}
 		k.target, r.targets = t, append(r.targets, t)
 	}
-	if len(r.beforeSending) == 0 {
-		r.releaseRows()
-	}
+	r.releaseRows()
 }
 
-// scan reads the input once, and hands each batch to every target that wants its file.
+// scan takes the input to the targets.
 func (r *run) scan(ctx context.Context) error {
 	r.divideInput()
-	r.progress.begin(Reading, r.dataset.Rows())
-	workers := make([]parallel.Worker, max(min(r.workers, r.dataset.Parts()), 1))
-	for w := range workers {
-		s := &scanner{run: r, reader: r.dataset.Reader()}
+	defer r.dropIDs()
+	if err := r.number(ctx); err != nil {
+		return err
+	}
+	rows := r.dataset
+	if len(r.numberings) > 0 { // their keys need not be read again
+		var inputs []int
 		for _, t := range r.targets {
-			s.feeds = append(s.feeds, t.newFeed())
+			inputs = append(inputs, t.plan.Inputs()...)
+		}
+		rows = r.dataset.Narrow(ctx, inputs)
+		defer rows.Close()
+	}
+	return r.readAll(ctx, rows, &r.read, func(t *target) feeder { return t.newFeed() })
+}
+
+// readAll reads a dataset once, counts its rows, and hands each batch to every target
+// that wants its file.
+func (r *run) readAll(ctx context.Context, d *source.Dataset, count *atomic.Int64, newFeeder func(*target) feeder) error {
+	r.progress.begin(Reading, d.Rows())
+	workers := make([]parallel.Worker, max(min(r.workers, d.Parts()), 1))
+	for w := range workers {
+		s := &scanner{run: r, reader: d.Reader(), count: count}
+		for _, t := range r.targets {
+			s.feeds = append(s.feeds, newFeeder(t))
 		}
 		workers[w] = s.scanPart
 	}
-	return parallel.Run(ctx, r.dataset.Parts(), workers)
-}
-
-func (r *run) clearToSend(ctx context.Context) error {
-	for _, hook := range r.beforeSending {
-		if err := hook(ctx); err != nil {
-			return err
-		}
-	}
-	r.releaseRows()
-	return nil
+	return parallel.Run(ctx, d.Parts(), workers)
 }
 
 func (r *run) merge(ctx context.Context) error {
@@ -228,6 +249,7 @@ func (r *run) merge(ctx context.Context) error {
 }
 
 func (r *run) close() {
+	r.dropIDs()
 	for _, t := range r.targets {
 		t.close()
 	}

@@ -26,6 +26,8 @@ type TargetSummary struct {
 	// SkippedIDs counts, by column, the bad ids that were taken as NULL.
 	SkippedIDs   map[string]int64 `json:"skipped_ids,omitempty"`
 	SpilledBytes int64            `json:"spilled_bytes,omitempty"`
+	// Dictionaries are those whose ids it has used.
+	Dictionaries []DictionarySummary `json:"dictionaries,omitempty"`
 }
 
 func (r *run) summary(elapsed time.Duration) *Summary {
@@ -47,6 +49,9 @@ func (t *target) summary() TargetSummary {
 	}
 	if t.aggregation != nil {
 		s.SpilledBytes = t.aggregation.Spilled()
+	}
+	for _, u := range t.uses {
+		s.Dictionaries = append(s.Dictionaries, u.summary)
 	}
 	for _, output := range t.plan.Outputs {
 		if skipped := output.SkippedIDs(); skipped > 0 {

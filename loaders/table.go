@@ -119,6 +119,7 @@ func (r *run) preview(ctx context.Context, target int) (wanted map[*source.File]
 		return nil, err
 	}
 	err = r.chooseFiles(ctx, k, r.intent(k))
+	r.previewed[target] = k
 	return k.files, err
 }
 

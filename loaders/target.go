@@ -4,7 +4,9 @@ import (
 	"context"
 
 	"github.com/doris-etl/doris-etl/configs"
+	"github.com/doris-etl/doris-etl/connector"
 	"github.com/doris-etl/doris-etl/internal/column"
+	"github.com/doris-etl/doris-etl/internal/dictionary"
 	"github.com/doris-etl/doris-etl/internal/expr"
 	"github.com/doris-etl/doris-etl/internal/parallel"
 	"github.com/doris-etl/doris-etl/loaders/internal/group"
@@ -19,10 +21,14 @@ type target struct {
 	sink        sink.Sink
 	sequence    *sink.Sequence
 	unread      int64 // rows that statistics ruled out
+
+	uses   []*dictionaryUse
+	tapes  map[*expr.IDCall][]dictionary.Tape // by part
+	client *connector.Client                  // for the dictionaries, if it has needed one
 }
 
 func (r *run) newTarget(config configs.Target) (t *target, err error) {
-	t = &target{config: config}
+	t = &target{config: config, tapes: map[*expr.IDCall][]dictionary.Tape{}}
 	columns := expr.PassThrough(r.dataset.Names())
 	if config.Columns != "" {
 		if columns, err = expr.Parse(config.Columns); err != nil {
@@ -35,6 +41,9 @@ func (r *run) newTarget(config configs.Target) (t *target, err error) {
 	}
 	if t.plan, err = columns.Plan(r.dataset.Column, options); err != nil {
 		return nil, configs.Invalid(err)
+	}
+	if err := t.findUses(); err != nil {
+		return nil, err
 	}
 	if t.plan.Grouped() {
 		t.aggregation = group.New(group.Config{
@@ -61,28 +70,28 @@ func (t *target) ruledOut(rows int64) { t.unread += rows }
 // feed takes one worker's share of the input to a target: into its aggregation
 // or, if rows pass through, straight to its sink.
 type feed struct {
-	evaluate  expr.Evaluator
+	*numberedRows
 	collector *group.Collector
 	writer    *sink.Writer
 }
 
 func (t *target) newFeed() *feed {
 	if t.aggregation != nil {
-		return &feed{evaluate: t.plan.OnRows(), collector: t.aggregation.Collector()}
+		return &feed{numberedRows: t.onRows(t.plan), collector: t.aggregation.Collector()}
 	}
-	return &feed{evaluate: t.plan.OnRows(), writer: t.sequence.Writer()}
+	return &feed{numberedRows: t.onRows(t.plan), writer: t.sequence.Writer()}
 }
 
 func (f *feed) add(ctx context.Context, part int, b *column.Batch) error {
-	if f.collector != nil {
+	if f.part = part; f.collector != nil {
 		return f.evaluate(b, f.collector.Add)
 	}
 	return f.evaluate(b, func(b *column.Batch) error { return f.writer.Write(ctx, part, b) })
 }
 
 func (f *feed) endPart(part int) error {
-	if f.collector != nil {
-		return nil
+	if err := f.numberedRows.endPart(); err != nil || f.collector != nil {
+		return err
 	}
 	return f.writer.End(part)
 }
@@ -96,7 +105,7 @@ func (t *target) merge(ctx context.Context, workers int, progress *Progress) err
 	mergers := make([]parallel.Worker, workers)
 	for w := range mergers {
 		merger := t.aggregation.Merger()
-		out := &feed{evaluate: t.plan.OnGroups(), writer: t.sequence.Writer()}
+		out := &feed{numberedRows: &numberedRows{evaluate: t.plan.OnGroups()}, writer: t.sequence.Writer()}
 		mergers[w] = func(ctx context.Context, partition int) error {
 			defer progress.done.Add(1)
 			if err := merger.Finish(ctx, partition, func(b *column.Batch) error { return out.add(ctx, partition, b) }); err != nil {
@@ -118,5 +127,8 @@ func (t *target) close() {
 	if t.sink != nil {
 		t.sequence.Close()
 		t.sink.Abort()
+	}
+	if t.client != nil {
+		t.client.Close()
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/doris-etl/doris-etl/configs"
@@ -102,7 +103,14 @@ func (k *task) commit(failure error) {
 type scanner struct {
 	*run
 	reader *source.Reader
-	feeds  []*feed // by target
+	feeds  []feeder      // by target
+	count  *atomic.Int64 // rows
+}
+
+// feeder takes one worker's batches for a target.
+type feeder interface {
+	add(ctx context.Context, part int, b *column.Batch) error
+	endPart(part int) error
 }
 
 var errNoTargetLeft = errors.New("every target has failed")
@@ -110,9 +118,9 @@ var errNoTargetLeft = errors.New("every target has failed")
 func (s *scanner) scanPart(ctx context.Context, part int) error {
 	file := s.dataset.FileOf(part)
 	err := s.reader.Read(ctx, part, func(b *column.Batch) error {
-		s.read.Add(int64(b.Rows))
+		s.count.Add(int64(b.Rows))
 		s.progress.done.Add(int64(b.Rows))
-		return s.eachFeed(func(f *feed, k *task) error {
+		return s.eachFeed(func(f feeder, k *task) error {
 			if !k.wants(file) {
 				return nil
 			}
@@ -120,7 +128,7 @@ func (s *scanner) scanPart(ctx context.Context, part int) error {
 		})
 	})
 	if err == nil {
-		err = s.eachFeed(func(f *feed, _ *task) error { return f.endPart(part) })
+		err = s.eachFeed(func(f feeder, _ *task) error { return f.endPart(part) })
 	}
 	if err != nil { // other workers may be waiting for this part's rows
 		for _, t := range s.targets {
@@ -131,7 +139,7 @@ func (s *scanner) scanPart(ctx context.Context, part int) error {
 }
 
 // eachFeed calls do for the targets that have not failed.
-func (s *scanner) eachFeed(do func(*feed, *task) error) error {
+func (s *scanner) eachFeed(do func(feeder, *task) error) error {
 	left := errNoTargetLeft
 	for i, t := range s.targets {
 		if k := s.tasks[t]; k.isAlive() {

@@ -53,9 +53,9 @@ type Difference struct {
 }
 
 // Verify computes a job's rows from all its input, and compares them key by key with
-// those of its tables, each within the scope that it overwrites. It changes nothing,
-// and lists up to limit differences for each table. If there are any, the
-// verification comes with an error that wraps [ErrDifferent].
+// those of its tables, each within the scope that it overwrites. It changes nothing in
+// Doris and gives no key an id. It lists up to limit differences for each table. If there
+// are any, the verification comes with an error that wraps [ErrDifferent].
 func Verify(ctx context.Context, job *configs.Job, limit int, options ...Option) (*Verification, error) {
 	start, tables := time.Now(), *job
 	tables.Targets = slices.DeleteFunc(slices.Clone(job.Targets), func(t configs.Target) bool { return t.Table == "" })
@@ -66,6 +66,7 @@ func Verify(ctx context.Context, job *configs.Job, limit int, options ...Option)
 	if err != nil {
 		return nil, err
 	}
+	r.readOnly = true
 	client, err := job.Doris.Connect()
 	if err != nil {
 		return nil, err
@@ -117,6 +118,9 @@ func (r *run) openComparisons(ctx context.Context, client *connector.Client) err
 	for _, t := range r.targets {
 		shape, err := t.shape()
 		if err != nil {
+			return err
+		}
+		if err := r.reconcile(ctx, t, nil); err != nil {
 			return err
 		}
 		resources := group.Config{Budget: r.budget, Tables: len(r.targets), TempDir: r.job.TempDir}

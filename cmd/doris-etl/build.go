@@ -18,6 +18,7 @@ func newBuildCommand() *cobra.Command {
 	cmd.Example = `  doris-etl build events/ --columns 'dt, page, users=to_bitmap(user_id), pv=count(*)' -o uv.parquet
   doris-etl build uv.parquet --columns 'dt, uv=bitmap_count(bitmap_union(users))'`
 	cmd.Flags().StringVarP(&target.Output, "output", "o", "", "the .parquet, .csv or .jsonl `file` to write (default: show a table)")
+	configs.AddStateFlags(cmd.Flags())
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
 		if cmd.Flags().Changed("output") && target.Output == "" {
 			return configs.Invalid(errors.New("-o is empty; leave it out to show a table"))

@@ -83,6 +83,6 @@ Exit codes: 0 done, 1 failed, 2 bad usage or job, 3 another run holds the table'
 	}
 	root.AddCommand(newDemoCommand(), newBuildCommand(), newLoadCommand(), newRunCommand(), newScheduleCommand(), withJobFile(newPlanCommand()),
 		newVerifyCommand(), newExportCommand(),
-		newStatusCommand(), newUDFCommand(), newShardCommand(), newInspectCommand(), newVersionCommand())
+		newStatusCommand(), newDictCommand(), newUDFCommand(), newShardCommand(), newInspectCommand(), newVersionCommand())
 	return root
 }

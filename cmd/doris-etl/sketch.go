@@ -17,19 +17,24 @@ const shown = 10
 // printSketch takes apart a value, given as bytes or in base64. Nothing in it
 // says whether it is a bitmap or an HLL, but hardly any bytes are valid as both.
 func printSketch(w io.Writer, value []byte) error {
-	// Every value has a byte below the tab: its flag, or the top of a count.
-	if !slices.ContainsFunc(value, func(c byte) bool { return c < '\t' }) {
-		text := bytes.Trim(bytes.TrimSpace(value), `"'`) // as copied from JSON or SQL
-		var err error
-		if value, err = dorisformat.AppendFromBase64(nil, text); err != nil {
-			return err
-		}
+	value, err := sketchBytes(value)
+	if err != nil {
+		return err
 	}
 	notBitmap, notHLL := printBitmap(w, value), printHLL(w, value)
 	if notBitmap != nil && notHLL != nil {
 		return fmt.Errorf("%w; %w", notBitmap, notHLL)
 	}
 	return nil
+}
+
+// sketchBytes decodes a value if it is in base64.
+func sketchBytes(value []byte) ([]byte, error) {
+	// Every value has a byte below the tab: its flag, or the top of a count.
+	if slices.ContainsFunc(value, func(c byte) bool { return c < '\t' }) {
+		return value, nil
+	}
+	return dorisformat.AppendFromBase64(nil, bytes.Trim(bytes.TrimSpace(value), `"'`)) // as copied from JSON or SQL
 }
 
 func printBitmap(w io.Writer, value []byte) error {

@@ -35,6 +35,11 @@ func printTarget(w io.Writer, t loaders.TargetSummary) {
 	for _, name := range slices.Sorted(maps.Keys(t.SkippedIDs)) {
 		fmt.Fprintf(w, "Skipped %s in %s.\n", counted(t.SkippedIDs[name], "bad id"), printable.String(name))
 	}
+	for _, d := range t.Dictionaries {
+		if printCatchUp(w, d); d.Keys > 0 {
+			fmt.Fprintln(w, describeGrowth(d))
+		}
+	}
 	if t.SpilledBytes > 0 {
 		fmt.Fprintf(w, "Spilled %s to temporary files.\n", size(t.SpilledBytes))
 	}

@@ -1,5 +1,7 @@
 package column
 
+import "slices"
+
 // File is an open columnar file. Its methods may be called concurrently.
 type File interface {
 	// Fields lists the columns, with each struct replaced by its members.
@@ -38,11 +40,13 @@ type Field struct {
 	// Holds is Bitmap or HLL if the file says so of a Binary column. Nothing has
 	// checked the values.
 	Holds Kind
+	// Numbering is zero unless the file says that the column holds a dictionary's ids.
+	Numbering Numbering
 	// Unreadable is why the column cannot be scanned, such as "it is a map", or empty.
 	Unreadable string
 }
 
-// TypeName returns the field's type in SQL.
+// TypeName returns the field's type in SQL, and its dictionary if it has one.
 func (f Field) TypeName() string {
 	name := f.Type.String()
 	if f.Holds != Null {
@@ -51,7 +55,23 @@ func (f Field) TypeName() string {
 	if f.List {
 		return "ARRAY<" + name + ">"
 	}
+	if f.Numbering.Dictionary != "" {
+		name += " numbered by dictionary " + f.Numbering.Dictionary
+	}
 	return name
+}
+
+// Numbering says which dictionary gave the ids that a column holds.
+type Numbering struct {
+	Dictionary string `json:"dictionary,omitempty"`
+	// Marks are points in its history, each a step and its digest. The ids mean the
+	// same in any dictionary that has been through them all.
+	Marks []string `json:"marks,omitempty"`
+}
+
+// Equal reports whether two numberings are the same.
+func (n Numbering) Equal(other Numbering) bool {
+	return n.Dictionary == other.Dictionary && slices.Equal(n.Marks, other.Marks)
 }
 
 // Extent is a range of bytes in a file.
@@ -63,6 +83,9 @@ func (e Extent) End() int64 { return e.Offset + e.Length }
 // SketchesProperty is the key, in the metadata of a Parquet file that we wrote,
 // of a JSON object that maps the names of its sketch columns to "BITMAP" or "HLL".
 const SketchesProperty = "doris-etl.sketches"
+
+// NumberingsProperty is like [SketchesProperty], and maps names to a [Numbering] each.
+const NumberingsProperty = "doris-etl.numberings"
 
 // Description is what a person may want to know about a file.
 type Description struct {

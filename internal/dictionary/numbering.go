@@ -41,24 +41,7 @@ func (n *Numbering) Close() {
 func (n *Numbering) Assign(ctx context.Context, publish Publish) (_ Change, err error) {
 	defer n.dictionary.explain(&err)
 	change, err := n.dictionary.extend(ctx, publish, func(base *Snapshot, w *stepWriter) error {
-		next, numbering := base.Head().NextID, newTurns(partitions)
-		return n.settle(ctx, base, func(ctx context.Context, partition int, e *entries, c *encoder) error {
-			var first uint64
-			err := numbering.take(ctx, partition, func() error {
-				if first, next = next, next+uint64(len(e.rows)); next > idLimit {
-					return errors.New("it has run out of ids, which end at 2^63-1")
-				}
-				return nil
-			})
-			if err != nil {
-				return err
-			}
-			e.sort()
-			for i, row := range e.rows {
-				e.ids[row] = first + uint64(i)
-			}
-			return w.write(ctx, partition, e, c)
-		})
+		return n.number(ctx, base, w.write)
 	})
 	if err != nil {
 		return Change{}, err
@@ -66,12 +49,25 @@ func (n *Numbering) Assign(ctx context.Context, publish Publish) (_ Change, err 
 	return change, n.makePlayable(ctx)
 }
 
+// Suppose gives the ids that Assign would give on a snapshot, and stores nothing. It
+// returns the number of keys that the snapshot lacks, whose ids must not be kept.
+func (n *Numbering) Suppose(ctx context.Context, s *Snapshot) (missing int64, err error) {
+	return n.look(ctx, s, n.number)
+}
+
 // Find takes the ids from a snapshot, and changes nothing. It returns the number
 // of distinct keys that have none; their rows play as NULL.
 func (n *Numbering) Find(ctx context.Context, s *Snapshot) (missing int64, err error) {
+	return n.look(ctx, s, n.settle)
+}
+
+// onMissing deals with the keys of a partition that a snapshot lacks.
+type onMissing = func(ctx context.Context, partition int, e *entries, c *encoder) error
+
+func (n *Numbering) look(ctx context.Context, s *Snapshot, settle func(context.Context, *Snapshot, onMissing) error) (missing int64, err error) {
 	defer n.dictionary.explain(&err)
 	var count atomic.Int64
-	err = n.settle(ctx, s, func(_ context.Context, _ int, e *entries, _ *encoder) error {
+	err = settle(ctx, s, func(_ context.Context, _ int, e *entries, _ *encoder) error {
 		count.Add(int64(len(e.rows)))
 		return nil
 	})
@@ -81,9 +77,31 @@ func (n *Numbering) Find(ctx context.Context, s *Snapshot) (missing int64, err e
 	return count.Load(), n.makePlayable(ctx)
 }
 
+// number is settle, but gives the missing keys the next ids before they go to use.
+func (n *Numbering) number(ctx context.Context, base *Snapshot, use onMissing) error {
+	next, numbering := base.Head().NextID, newTurns(partitions)
+	return n.settle(ctx, base, func(ctx context.Context, partition int, e *entries, c *encoder) error {
+		var first uint64
+		err := numbering.take(ctx, partition, func() error {
+			if first, next = next, next+uint64(len(e.rows)); next > idLimit {
+				return errors.New("it has run out of ids, which end at 2^63-1")
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		e.sort()
+		for i, row := range e.rows {
+			e.ids[row] = first + uint64(i)
+		}
+		return use(ctx, partition, e, c)
+	})
+}
+
 // settle looks up each partition's keys, has missing deal with the rows of those
 // that were not found, and sends the ids on their way to the recorders.
-func (n *Numbering) settle(ctx context.Context, s *Snapshot, missing func(context.Context, int, *entries, *encoder) error) error {
+func (n *Numbering) settle(ctx context.Context, s *Snapshot, missing onMissing) error {
 	if n.settled {
 		return errors.New("a numbering's ids are settled only once")
 	}

@@ -138,12 +138,18 @@ func stepsOf(segments []*segment) (steps []Step, err error) {
 	return steps, nil
 }
 
-// Contains returns nil if m is the snapshot's head or one of its earlier steps,
-// so that all ids that m stands for mean the same here. Otherwise the error wraps
-// [ErrBehind] if m is of a later step, and [ErrDiverged] if it has another digest.
-func (s *Snapshot) Contains(m Mark) (err error) {
+// Contains returns nil if each mark is the snapshot's head or one of its earlier steps,
+// so that all ids that it stands for mean the same here. Otherwise the error wraps
+// [ErrBehind] if it is of a later step, and [ErrDiverged] if it has another digest.
+func (s *Snapshot) Contains(marks ...Mark) (err error) {
 	defer s.dictionary.explain(&err)
-	return s.contains(m)
+	steps, err := stepsOf(s.segments)
+	for _, m := range marks {
+		if at := m.Number - 1; err == nil && (at >= uint64(len(steps)) || steps[at].Mark != m) {
+			err = s.contains(m)
+		}
+	}
+	return err
 }
 
 func (s *Snapshot) contains(m Mark) error {

@@ -28,6 +28,7 @@ type binder struct {
 	lenient bool
 
 	rows       map[*syntax]term
+	origins    map[*syntax]origin // of columns
 	inputs     map[int]*node
 	shared     map[signature]*node
 	numbers    map[*node]uint32 // for signatures
@@ -44,7 +45,7 @@ type signature struct {
 func newBinder(schema Schema, options Options) *binder {
 	options.Zone = cmp.Or(options.Zone, time.UTC)
 	return &binder{
-		schema: schema, options: options, plan: new(Plan),
+		schema: schema, options: options, plan: new(Plan), origins: map[*syntax]origin{},
 		rows: map[*syntax]term{}, inputs: map[int]*node{}, shared: map[signature]*node{}, numbers: map[*node]uint32{}, keys: map[*node]*node{},
 	}
 }
@@ -93,7 +94,10 @@ func (b *binder) onGroups(s *syntax) term {
 			return term{key, s}
 		}
 	}
-	if s.function == "" || s.function == explodeName {
+	if s.function == "dict_id" && s.aggregated {
+		return b.fail(s, "dict_id numbers the input's rows, so it cannot take an aggregate")
+	}
+	if s.function == "" || s.function == explodeName || s.function == "dict_id" {
 		return b.fail(s, "%s is beside an aggregate, so it must be a key or inside an aggregate", s.name())
 	}
 	return b.call(s, b.onGroups)
@@ -119,17 +123,18 @@ func (b *binder) input(s *syntax, list bool) term {
 		if field.Holds != column.Null && !list {
 			x = validated(x, field.Holds)
 		}
-		b.inputs[index] = x.node
+		if b.inputs[index] = x.node; field.Numbering.Dictionary != "" {
+			b.plan.Numberings = append(b.plan.Numberings, field.Numbering)
+		}
 	}
+	b.origins[s] = origin{field.Numbering.Dictionary, field.Type.Kind == column.Null}
 	return term{b.inputs[index], s}
 }
 
 func (b *binder) call(s *syntax, bindArg func(*syntax) term) term {
 	f, known := functions[s.function]
-	if supplied, ok := b.options.Functions[s.function]; ok && !known {
-		f = function{0, unlimited, supplied.bind}
-	} else if !known {
-		b.fail(s, "there is no function %q%s", s.function, suggest.Hint(s.function, b.functionNames()))
+	if !known {
+		b.fail(s, "there is no function %q%s", s.function, suggest.Hint(s.function, functionNames()))
 	}
 	b.checkArity(s, f.least, f.most)
 	failed := b.err != nil
@@ -146,9 +151,8 @@ func (b *binder) call(s *syntax, bindArg func(*syntax) term) term {
 	return b.share(s, signature{function: s.function, literal: s.literal, to: s.to}, args, func() term { return f.bind(b, s, args) })
 }
 
-func (b *binder) functionNames() []string {
-	names := slices.Concat(slices.Collect(maps.Keys(aggregates)), slices.Collect(maps.Keys(functions)),
-		slices.Collect(maps.Keys(b.options.Functions)), []string{explodeName})
+func functionNames() []string {
+	names := slices.Concat(slices.Collect(maps.Keys(aggregates)), slices.Collect(maps.Keys(functions)), []string{explodeName})
 	slices.Sort(names)
 	return slices.DeleteFunc(names, func(name string) bool { return name < "a" }) // the operators
 }

@@ -124,37 +124,6 @@ func TestValuesAreHashedAsDorisWritesThem(t *testing.T) {
 	}
 }
 
-// counting supplies seen(x), which gives x and counts the rows that it gets.
-func counting(rows *int) Options {
-	return Options{Functions: map[string]Function{"seen": func(args []Argument) (Call, error) {
-		if len(args) != 1 || args[0].Constant != nil {
-			return Call{}, errors.New("seen takes a column")
-		}
-		return Call{Result: args[0].Type, New: func() func([]*column.Vector) (*column.Vector, error) {
-			return func(args []*column.Vector) (*column.Vector, error) {
-				if *rows += args[0].Len(); *rows > 3 {
-					return nil, &RowError{1, errors.New("too many")}
-				}
-				return args[0], nil
-			}
-		}}, nil
-	}}}
-}
-
-func TestSuppliedFunction(t *testing.T) {
-	input := table{}.with("a INT", "1", "2", "3", "4", "5")
-	for _, c := range [][3]string{
-		{"x=seen(a + 1), y=SEEN((a+1)) * 2", "a > 2", "4|8 5|10 6|12"},
-		{"seen(a)", "a > 1", "row 2: too many"},
-		{"seen(1 + 1)", "", "refused: seen takes a column\n    seen(1 + 1)\n    ^^^^^^^^^^^"},
-		{"sen(a)", "", "refused: there is no function \"sen\"; did you mean \"seen\"?\n    sen(a)\n    ^^^^^^"},
-	} {
-		if got := input.outcome(t, c[0], c[1], counting(new(int))); got != c[2] {
-			t.Errorf("%s: got %s, want %s", c[0], got, c[2])
-		}
-	}
-}
-
 func TestDictionariesAreComputedOnce(t *testing.T) {
 	input := table{}.with("s STRING", "A", "B", "x").with("folder STRING", "7", "7", "7")
 	evaluator := must(input.plan("if(s = 'x', folder, concat(lower(s), '/', s, folder + 1))", "", Options{})).OnRows()

@@ -61,6 +61,9 @@ var functions = map[string]function{
 	"substring": {2, 3, substring},
 	"substr":    {2, 3, substring},
 
+	"dict_id":     {2, 2, dictID},
+	"numbered_by": {2, 2, numberedBy},
+
 	"bitmap_count":       {1, 1, cardinality(column.Bitmap)},
 	"hll_cardinality":    {1, 1, cardinality(column.HLL)},
 	"bitmap_and":         {2, unlimited, setOperation(dorisformat.AppendBitmapAnd)},
@@ -80,45 +83,4 @@ var functions = map[string]function{
 	"bitmap_to_roaring":      {1, 1, toForeign(dorisformat.AppendPortable, 32)},
 	"bitmap_to_roaring64":    {1, 1, toForeign(dorisformat.AppendPortable, 64)},
 	"bitmap_to_clickhouse":   {2, 2, toForeign(dorisformat.AppendClickHouse, 0)},
-}
-
-// Function is one that a job supplies, because it needs more than its arguments.
-// It checks one call, before any data is read.
-type Function func(args []Argument) (Call, error)
-
-// Argument is what is known of an argument before any data is read.
-type Argument struct {
-	Type column.Type
-	// Constant is nil, or the one row of an argument that depends on no column.
-	Constant *column.Vector
-}
-
-// Call is a call of a [Function]. It is made for every row that passes the filter,
-// even inside an if. Calls with the same arguments are made once.
-type Call struct {
-	Result column.Type
-	// New returns the code for one goroutine. Its arguments are flat or coded, and its
-	// result, which may be either, is valid until it is called again. An error stops
-	// the job; a [RowError] says where.
-	New func() func(args []*column.Vector) (*column.Vector, error)
-}
-
-func (f Function) bind(b *binder, call *syntax, args []term) term {
-	arguments := make([]Argument, len(args))
-	for i, arg := range args {
-		arguments[i] = Argument{arg.typ, arg.value}
-	}
-	c, err := f(arguments)
-	if err != nil {
-		return b.fail(call, "%w", err)
-	}
-	return term{&node{typ: c.Result, args: args, raw: true, newKernel: func() kernel {
-		compute := c.New()
-		return func(out *output, args []*column.Vector) {
-			var result *column.Vector
-			if result, out.err = compute(args); out.err == nil {
-				out.borrow(result)
-			}
-		}
-	}}, call}
 }

@@ -9,12 +9,13 @@ import (
 	"github.com/doris-etl/doris-etl/internal/column"
 )
 
-// node is a typed expression: a constant, a column of the batch, or a kernel on
+// node is a typed expression: a constant, a column of the batch, ids, or a kernel on
 // other nodes. It never changes once it is bound, so goroutines share it.
 type node struct {
 	typ   column.Type
 	value *column.Vector // of a constant: one row
-	input int            // if there is neither a value nor a kernel
+	ids   *IDCall
+	input int // if there is no value, no ids and no kernel
 
 	args      []term
 	newKernel func() kernel

@@ -22,8 +22,6 @@ type Options struct {
 	Zone *time.Location
 	// SkipBadIDs takes an id that to_bitmap cannot hold as NULL, and counts it.
 	SkipBadIDs bool
-	// Functions adds to the language's own. The names are in lower case.
-	Functions map[string]Function
 }
 
 // Plan is a list of columns and a filter, checked against an input.
@@ -34,6 +32,11 @@ type Plan struct {
 	// Keys and Aggregates are the grouping. Without aggregates there is none.
 	Keys       []column.Type
 	Aggregates []Aggregate
+	// IDCalls are the calls of dict_id, and Vouched the dictionaries that numbered_by names.
+	IDCalls []*IDCall
+	Vouched []string
+	// Numberings are those of the input's columns that are used.
+	Numberings []column.Numbering
 
 	filter *node
 	rows   []*node // on input rows: the outputs or, if grouped, the keys and the aggregates' arguments
@@ -55,6 +58,8 @@ type Output struct {
 	// the column is nothing more, so that results can be merged again.
 	Aggregated bool
 	Func       Func
+	// Dictionary names the one whose ids the column holds, if any.
+	Dictionary string
 
 	skipped []*atomic.Int64 // of its aggregates
 }
@@ -84,13 +89,19 @@ func (c *Columns) Plan(schema Schema, options Options) (*Plan, error) {
 		b.plan.filter = b.condition(b.onRows(options.Where.condition)).node
 		elements, b.plan.list = b.plan.list, nil
 	}
+	inFilter := len(b.plan.IDCalls)
+	clear(b.shared) // the filter's ids are those of other rows
 	b.columns(c.items)
 	if b.plan.filtersElements = elements != nil; elements != nil && elements != b.plan.list {
 		b.fail(options.Where.condition, "the filter can explode only the list that a column explodes")
 	}
+	if b.err == nil {
+		b.traceIDs(c.items)
+	}
 	if b.err != nil {
 		return nil, b.err
 	}
+	b.plan.planKeys(inFilter)
 	return b.plan, nil
 }
 

@@ -34,6 +34,7 @@ type program struct {
 	steps   []*step // each after those of its arguments
 	results []*step
 	out     column.Batch
+	ids     IDs
 }
 
 // fault is zero, or one more than the index of the step that failed.
@@ -95,7 +96,7 @@ func (p *program) add(n *node, known map[*node]*step) *step {
 // inputs returns the columns that p reads.
 func (p *program) inputs() (indexes []int) {
 	for _, s := range p.steps {
-		if s.kernel == nil && s.value == nil && s.input != unknownInput {
+		if s.kernel == nil && s.value == nil && s.ids == nil && s.input != unknownInput {
 			indexes = append(indexes, s.input)
 		}
 	}
@@ -106,7 +107,12 @@ func (p *program) inputs() (indexes []int) {
 func (p *program) run(in *column.Batch) (*column.Batch, error) {
 	entries := min(max(maxProgramEntries/(len(p.steps)+1), column.BatchRows), maxEntries)
 	for _, s := range p.steps {
-		if s.run(in, entries); s.out.err != nil {
+		if s.ids != nil {
+			s.vector, s.out.err = p.ids(s.ids, in.Rows)
+		} else {
+			s.run(in, entries)
+		}
+		if s.out.err != nil {
 			return nil, s.out.err
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/doris-etl/doris-etl/internal/column"
 	"github.com/doris-etl/doris-etl/internal/expr"
 )
 
@@ -72,6 +73,8 @@ type Run struct {
 	Pending *Pending `json:"pending,omitempty"`
 	// Partitions are those that got the run's rows, as it left them.
 	Partitions Partitions `json:"partitions,omitempty"`
+	// Numberings has, by name in lower case, its sketch columns and those that hold a dictionary's ids.
+	Numberings map[string]column.Numbering `json:"numberings,omitempty"`
 
 	files extent
 }

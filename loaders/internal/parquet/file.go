@@ -117,7 +117,7 @@ func (f *File) parseFooter(encoded []byte) (err error) {
 		f.parts[i] = group.Rows
 	}
 	f.fields = make([]column.Field, len(f.leaves))
-	sketches := f.footer.sketches()
+	sketches, numberings := byColumn[string](&f.footer, column.SketchesProperty), byColumn[column.Numbering](&f.footer, column.NumberingsProperty)
 	for i := range f.leaves {
 		l := &f.leaves[i]
 		if l.Unreadable == "" && slices.ContainsFunc(f.footer.RowGroups, func(g rowGroup) bool { return g.Chunks[l.chunk].Crypto.Valid }) {
@@ -125,6 +125,9 @@ func (f *File) parseFooter(encoded []byte) (err error) {
 		}
 		if l.Type.Kind == column.Binary && len(l.Path) == 1 {
 			l.Holds = sketchKinds[sketches[l.Path[0]]]
+		}
+		if len(l.Path) == 1 {
+			l.Numbering = numberings[l.Path[0]]
 		}
 		f.fields[i] = l.Field
 	}

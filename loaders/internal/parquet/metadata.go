@@ -94,12 +94,12 @@ func (f *footer) calendars() calendars {
 
 var sketchKinds = map[string]column.Kind{"BITMAP": column.Bitmap, "HLL": column.HLL}
 
-// sketches reads [column.SketchesProperty]. It is only a hint, so a bad one is ignored.
-func (f *footer) sketches() (kindByName map[string]string) {
-	if text, ok := f.lookup(column.SketchesProperty); !ok || json.Unmarshal([]byte(text), &kindByName) != nil {
+// byColumn reads a property of our own. A bad one says as little as none.
+func byColumn[T any](f *footer, property string) (byName map[string]T) {
+	if text, ok := f.lookup(property); !ok || json.Unmarshal([]byte(text), &byName) != nil {
 		return nil
 	}
-	return kindByName
+	return byName
 }
 
 func (f *footer) lookup(key string) (value string, ok bool) {

@@ -15,6 +15,8 @@ import (
 type Column struct {
 	Name string
 	Type column.Type
+	// Numbering is nil unless it holds a dictionary's ids. It may change until Commit.
+	Numbering *column.Numbering
 }
 
 // format lays rows out in a file.

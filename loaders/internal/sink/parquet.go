@@ -31,6 +31,7 @@ type parquetFormat struct {
 	offset int64
 	err    error
 
+	columns        []Column
 	footer         meta.FileMetaData
 	chunks         []*parquetChunk
 	page, rowGroup tally
@@ -39,7 +40,7 @@ type parquetFormat struct {
 type tally struct{ rows, bytes int }
 
 func newParquet(w io.Writer, columns []Column) format {
-	p := &parquetFormat{w: w, footer: parquetFooter(columns)}
+	p := &parquetFormat{w: w, columns: columns, footer: parquetFooter(columns)}
 	for _, c := range columns {
 		p.chunks = append(p.chunks, newParquetChunk(c))
 	}
@@ -99,6 +100,7 @@ func (p *parquetFormat) end() error {
 	if p.rowGroup.rows > 0 {
 		p.endRowGroup()
 	}
+	recordNumberings(&p.footer, p.columns)
 	footer, err := thrift.Marshal(new(thrift.CompactProtocol), &p.footer)
 	p.fail(err)
 	p.write(append(binary.LittleEndian.AppendUint32(footer, uint32(len(footer))), parquetMagic...))

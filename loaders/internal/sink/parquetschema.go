@@ -56,6 +56,19 @@ func sketchesProperty(columns []Column) string {
 	return string(encoded)
 }
 
+func recordNumberings(footer *meta.FileMetaData, columns []Column) {
+	numberings := map[string]*column.Numbering{}
+	for _, c := range columns {
+		if c.Numbering != nil {
+			numberings[c.Name] = c.Numbering
+		}
+	}
+	if len(numberings) > 0 {
+		encoded, _ := json.Marshal(numberings) // cannot fail on strings
+		footer.KeyValueMetadata = append(footer.KeyValueMetadata, meta.KeyValue{Key: column.NumberingsProperty, Value: string(encoded)})
+	}
+}
+
 // inMillis keeps a timestamp's scale, which is part of the text that gets hashed.
 func inMillis(t column.Type) bool { return t.Kind == column.DateTime && t.Scale <= 3 }
 

@@ -39,7 +39,7 @@ func TestLongTableKeepsItsOrderAndWaitsForCommit(t *testing.T) {
 		v.AppendWord(int64(n))
 		fmt.Fprintf(&want, "%6d\n", n)
 	}
-	table := NewTable(&out, []Column{{"n", intType}}, []int{0}, t.TempDir())
+	table := NewTable(&out, []Column{{Name: "n", Type: intType}}, []int{0}, t.TempDir())
 	check(t, put(table, v))
 	check(t, put(table, vectorOf(intType, 12345678)))
 	if out.Len() > 0 {

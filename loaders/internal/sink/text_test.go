@@ -41,7 +41,7 @@ var (
 // columnsOf gives the vectors the names in header, which has spaces between them.
 func columnsOf(header string, vectors []*column.Vector) (columns []Column) {
 	for i, name := range strings.Split(header, " ") {
-		columns = append(columns, Column{name, vectors[i].Type})
+		columns = append(columns, Column{Name: name, Type: vectors[i].Type})
 	}
 	return columns
 }
@@ -147,7 +147,7 @@ func TestNamesAreProtectedToo(t *testing.T) {
 
 func TestJSONRefusesTextThatIsNotUTF8(t *testing.T) {
 	v := vectorOf(textType, "fine", "\xe5\x8c", "\x97") // together they would be a character
-	err := put(newJSONLines(io.Discard, []Column{{"city", textType}}), v)
+	err := put(newJSONLines(io.Discard, []Column{{Name: "city", Type: textType}}), v)
 	if err == nil || !strings.HasPrefix(err.Error(), `column "city": "\xe5\x8c" is not UTF-8`) {
 		t.Errorf("got error %v", err)
 	}

@@ -169,7 +169,7 @@ func widen(f *column.Field, other column.Field) bool {
 	a, b := f.Type, other.Type
 	switch {
 	case b.Kind == column.Null && !other.List && !f.List:
-	case f.List != other.List, f.Holds != other.Holds && f.Holds != column.Null && other.Holds != column.Null:
+	case f.List != other.List, f.Numbering.Dictionary != other.Numbering.Dictionary, f.Holds != other.Holds && f.Holds != column.Null && other.Holds != column.Null:
 		return false
 	case a == b, b.Kind == column.Null:
 	case a.Kind == column.Null:
@@ -186,5 +186,10 @@ func widen(f *column.Field, other column.Field) bool {
 		return false
 	}
 	f.Holds = max(f.Holds, other.Holds)
+	for _, mark := range other.Numbering.Marks {
+		if !slices.Contains(f.Numbering.Marks, mark) {
+			f.Numbering.Marks = append(slices.Clip(f.Numbering.Marks), mark)
+		}
+	}
 	return true
 }

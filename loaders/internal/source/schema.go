@@ -96,7 +96,8 @@ func (set *schemaSet) intern(s *schema) *schema {
 }
 
 func sameField(a, b column.Field) bool {
-	return slices.Equal(a.Path, b.Path) && a.Type == b.Type && a.List == b.List && a.Holds == b.Holds && a.Unreadable == b.Unreadable
+	return slices.Equal(a.Path, b.Path) && a.Type == b.Type && a.List == b.List && a.Holds == b.Holds && a.Unreadable == b.Unreadable &&
+		a.Numbering.Equal(b.Numbering)
 }
 
 func foldedName(path []string) string { return strings.ToLower(strings.Join(path, "\x00")) }

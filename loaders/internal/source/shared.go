@@ -169,7 +169,7 @@ func (r *sliceReader) read(ctx context.Context, p part, use func(*column.Batch) 
 		holds[i].wanted, holds[i].pending, holds[i].left = rows, nil, 0
 	}
 	for ; rows > 0; rows -= int64(r.batch.Rows) {
-		r.batch = column.Batch{Rows: column.BatchRows, Columns: r.batch.Columns[:0]}
+		r.batch = column.Batch{Rows: int(min(rows, column.BatchRows)), Columns: r.batch.Columns[:0]}
 		for i := range holds {
 			if err := holds[i].refill(ctx, p, s.lanes[i]); err != nil {
 				return err

@@ -1,0 +1,279 @@
+package loaders
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/doris-etl/doris-etl/configs"
+	"github.com/doris-etl/doris-etl/connector"
+	"github.com/doris-etl/doris-etl/internal/column"
+	"github.com/doris-etl/doris-etl/internal/dictionary"
+	"github.com/doris-etl/doris-etl/internal/ledger"
+	"github.com/doris-etl/doris-etl/loaders/internal/mirror"
+)
+
+// dictionaryUse is what a target has to do with one dictionary: it calls dict_id, or
+// its input or its table holds ids from there. Two dictionaries can have one name, so
+// all these must be shown to have one history.
+type dictionaryUse struct {
+	// marks are those of the input and the table. Once checked, the latest stands for them all.
+	marks  []dictionary.Mark
+	latest dictionary.Mark
+	// calls and vouches say that the columns name it, in dict_id and in numbered_by.
+	calls, vouches bool
+	// numbering is what the outputs record. Files read it when they end.
+	numbering column.Numbering
+	mirror    *mirror.Mirror // nil unless the target's database may lack some ids
+	summary   DictionarySummary
+}
+
+// DictionarySummary says what a run did with a dictionary.
+type DictionarySummary struct {
+	Name string `json:"name"`
+	// Mark is the step, with its digest, up to which ids were used.
+	Mark string `json:"mark"`
+	// Keys are in the dictionary. Of those, the run gave ids to Added, and copied CaughtUp from Doris.
+	Keys     uint64 `json:"keys,omitempty"`
+	Added    uint64 `json:"added_keys"`
+	CaughtUp uint64 `json:"caught_up_keys,omitempty"`
+	// Table holds it in Doris.
+	Table string `json:"table,omitempty"`
+}
+
+func (r *run) dictionary(name string) (*dictionary.Dictionary, error) {
+	state, err := r.job.State()
+	if err != nil {
+		return nil, err
+	}
+	d, err := dictionary.New(state, name, dictionary.Resources{Budget: r.budget, Workers: r.workers, TempDir: r.job.TempDir})
+	return d, configs.Invalid(err)
+}
+
+func (t *target) useOf(name string) *dictionaryUse {
+	at := slices.IndexFunc(t.uses, func(u *dictionaryUse) bool { return u.numbering.Dictionary == name })
+	if at < 0 {
+		at, t.uses = len(t.uses), append(t.uses, &dictionaryUse{numbering: column.Numbering{Dictionary: name}, summary: DictionarySummary{Name: name}})
+	}
+	return t.uses[at]
+}
+
+// findUses notes the dictionaries of a target's plan.
+func (t *target) findUses() error {
+	for _, call := range t.plan.IDCalls {
+		t.useOf(call.Dictionary).calls = true
+	}
+	for _, name := range t.plan.Vouched {
+		t.useOf(name).vouches = true
+	}
+	for _, n := range t.plan.Numberings {
+		if err := t.useOf(n.Dictionary).include(n); err != nil {
+			return err
+		}
+	}
+	for _, u := range t.uses {
+		if _, err := dictionary.CleanName(u.summary.Name); err != nil {
+			return configs.Invalid(err)
+		}
+	}
+	return nil
+}
+
+func (u *dictionaryUse) include(n column.Numbering) error {
+	for _, text := range n.Marks {
+		mark, err := dictionary.ParseMark(text)
+		if err != nil {
+			return fmt.Errorf("the record of dictionary %s is damaged: %w", n.Dictionary, err)
+		}
+		u.marks = append(u.marks, mark)
+		u.reach(mark)
+	}
+	return nil
+}
+
+// reach has the outputs record a mark, unless they have a later one.
+func (u *dictionaryUse) reach(mark dictionary.Mark) {
+	if mark.Number >= u.latest.Number {
+		u.latest, u.numbering.Marks, u.summary.Mark = mark, []string{mark.String()}, mark.String()
+	}
+}
+
+// numberingOf returns nil for no dictionary.
+func (t *target) numberingOf(name string) *column.Numbering {
+	if name == "" {
+		return nil
+	}
+	return &t.useOf(name).numbering
+}
+
+// reconcile refuses a target that would mix ids, and catches up from its database. The
+// task is nil if the rows join no others.
+func (r *run) reconcile(ctx context.Context, t *target, k *task) error {
+	if err := t.join(k); err != nil {
+		return err
+	}
+	for _, u := range t.uses {
+		if err := r.reconcileUse(ctx, t, u); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// foreseeIDs makes those of reconcile's checks that need no catching up, for a plan.
+func (r *run) foreseeIDs(ctx context.Context, t *target, index int) error {
+	if t.config.Table == "" {
+		return r.reconcile(ctx, t, nil)
+	}
+	k := r.previewed[index]
+	if err := t.join(k); k == nil || err != nil {
+		return err
+	}
+	for _, u := range t.uses {
+		local, err := r.dictionary(u.summary.Name)
+		if err == nil {
+			u.mirror, err = r.mirrorOf(t, local)
+		}
+		if err == nil {
+			_, err = u.mirror.Agree(ctx)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// join takes in what the columns of a target's table hold already.
+func (t *target) join(k *task) error {
+	if k == nil || k.load == nil {
+		return nil
+	}
+	held := k.table.Numberings(k.load)
+	for _, output := range t.plan.Outputs {
+		switch n, known := held[strings.ToLower(output.Name)]; {
+		case known && n.Dictionary != output.Dictionary:
+			return ledger.Refuse(fmt.Errorf("cannot load %s: its column %q holds %s, and the job gives %s, so users would be counted twice or taken for others. "+
+				"Use another table, or rebuild this one with --overwrite all", t.config.Table, output.Name, idsOf(n.Dictionary), idsOf(output.Dictionary)))
+		case n.Dictionary != "":
+			if err := t.useOf(n.Dictionary).include(n); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func idsOf(dictionary string) string {
+	if dictionary == "" {
+		return "numbers that no dictionary gave"
+	}
+	return "the ids of dictionary " + dictionary
+}
+
+func (r *run) reconcileUse(ctx context.Context, t *target, u *dictionaryUse) error {
+	needsHead := u.calls || u.vouches
+	if mark, ok := r.settled[u.summary.Name]; ok {
+		if u.reach(mark); t.config.Table == "" {
+			return nil // whoever settled it has checked the input
+		}
+		u.marks, needsHead = append(u.marks, mark), false
+	}
+	if t.config.Table == "" && !needsHead && len(slices.Compact(slices.Clone(u.marks))) <= 1 {
+		return nil
+	}
+	local, err := r.dictionary(u.summary.Name)
+	if err != nil {
+		return err
+	}
+	if t.config.Table != "" {
+		if u.mirror, err = r.mirrorOf(t, local); err != nil {
+			return err
+		}
+		if u.summary.Table = u.mirror.Table().String(); !needsHead {
+			if held, err := u.mirror.Holds(ctx, u.marks); held || err != nil {
+				u.mirror = nil
+				return err
+			}
+		}
+		if err := u.pull(ctx); err != nil {
+			return err
+		}
+	}
+	s, err := local.Open()
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	if err := checkMarks(s, u.marks); err != nil {
+		return err
+	}
+	if u.vouches && !u.calls && s.Head().Keys == 0 {
+		return fmt.Errorf("numbered_by names dictionary %s, which has no keys", local.Name())
+	}
+	if needsHead {
+		u.reach(s.Head().Mark)
+	}
+	return nil
+}
+
+func checkMarks(s *dictionary.Snapshot, marks []dictionary.Mark) error {
+	switch err := s.Contains(marks...); {
+	case errors.Is(err, dictionary.ErrBehind):
+		return ledger.Refuse(fmt.Errorf("%w. The input or the table holds ids that the state folder does not know, so they may be another dictionary's. "+
+			"Name the folder that gave them with --state-dir, or catch up with doris-etl dict sync", err))
+	case errors.Is(err, dictionary.ErrDiverged):
+		return ledger.Refuse(fmt.Errorf("%w. The input or the table holds ids from another dictionary of that name, which stand for other keys; "+
+			"build those rows again from their source", err))
+	default:
+		return err
+	}
+}
+
+func (r *run) mirrorOf(t *target, local *dictionary.Dictionary) (*mirror.Mirror, error) {
+	table, err := connector.ParseTableName(t.config.Table)
+	if err != nil {
+		return nil, configs.Invalid(err)
+	}
+	if len(r.job.Doris.MySQL) == 0 {
+		return nil, configs.Invalid(fmt.Errorf("dictionary %s is kept beside %s, which needs a frontend's MySQL address too, such as --mysql fe:9030", local.Name(), table))
+	}
+	if t.client == nil {
+		if t.client, err = r.job.Doris.Connect(); err != nil {
+			return nil, err
+		}
+	}
+	return mirror.New(t.client, table.Database, local), nil
+}
+
+func (u *dictionaryUse) pull(ctx context.Context) error {
+	keys, err := u.mirror.Pull(ctx)
+	u.summary.CaughtUp += keys
+	return err
+}
+
+// publish readies a table for a target's rows, once all their ids are given: its database
+// gets the dictionaries, and the run that will load it says which column has whose ids.
+func (r *run) publish(ctx context.Context, t *target, k *task) error {
+	for _, u := range t.uses {
+		if u.mirror != nil && !r.readOnly {
+			if err := u.mirror.Push(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	if k == nil || k.load == nil {
+		return nil
+	}
+	k.load.Run.Numberings = map[string]column.Numbering{}
+	for _, output := range t.plan.Outputs {
+		if name := strings.ToLower(output.Name); output.Dictionary != "" {
+			k.load.Run.Numberings[name] = *t.numberingOf(output.Dictionary)
+		} else if output.Type.IsSketch() {
+			k.load.Run.Numberings[name] = column.Numbering{}
+		}
+	}
+	return nil
+}
