@@ -43,7 +43,8 @@ func NewSplitter(r io.Reader) *Splitter { return &Splitter{r: r} }
 
 // Next fills b, whose memory it reuses, or returns io.EOF. The last line may lack its line feed.
 func (s *Splitter) Next(b *Block) error {
-	text, end := append(b.text[:0], s.rest...), 0
+	text, end := b.text[:0], 0
+	text = append(text, s.rest...)
 	for end == 0 && !s.ended {
 		known := len(text)
 		if known > column.MaxValueBytes {
