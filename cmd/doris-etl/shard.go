@@ -136,7 +136,11 @@ func newShardFinishCommand() *cobra.Command {
 	configs.AddStateFlags(cmd.Flags())
 	configs.AddDorisFlags(cmd.Flags())
 	asJSON := cmd.Flags().Bool("json", false, "print the summary as one JSON object on standard output")
-	finish := func(local *configs.Job) error {
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		local, err := jobOrFlags(cmd, args)
+		if err != nil {
+			return err
+		}
 		shards, err := work.open(cmd, local)
 		if err != nil {
 			return err
@@ -152,16 +156,6 @@ func newShardFinishCommand() *cobra.Command {
 			printTarget(cmd.ErrOrStderr(), t)
 		}
 		return nil
-	}
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if len(args) > 0 {
-			return usingJobFile(cmd, args[0], func(file *configs.File) error { return finish(file.Pattern()) })
-		}
-		local, err := configs.FromFlags(cmd.Flags())
-		if err != nil {
-			return err
-		}
-		return finish(local)
 	}
 	return cmd
 }

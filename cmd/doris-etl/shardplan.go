@@ -30,7 +30,7 @@ func newShardPlanCommand() *cobra.Command {
 	flags.String("date", "", "the `date` or hour of a job file (default: the last whole one)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) == 1 && configs.IsFile(args[0]) {
-			return usingJobFile(cmd, args[0], func(file *configs.File) error { return planPeriod(cmd, file, sharding) })
+			return planPeriod(cmd, args[0], sharding)
 		}
 		job, err := configs.FromFlags(flags)
 		switch {
@@ -49,22 +49,15 @@ func newShardPlanCommand() *cobra.Command {
 	return cmd
 }
 
-// usingJobFile keeps the file's secrets out of what use has to say.
-func usingJobFile(cmd *cobra.Command, path string, use func(*configs.File) error) error {
-	file, err := configs.ReadFile(path, cmd.Flags())
-	if err != nil {
-		return err
-	}
-	cmd.SetOut(masked(file, cmd.OutOrStdout(), true))
-	cmd.SetErr(masked(file, cmd.ErrOrStderr(), false))
-	return file.MaskError(use(file))
-}
-
-func planPeriod(cmd *cobra.Command, file *configs.File, sharding loaders.Sharding) error {
+func planPeriod(cmd *cobra.Command, path string, sharding loaders.Sharding) error {
 	for _, flag := range []string{"columns", "output", "table", "overwrite", "create-table", "name"} {
 		if cmd.Flags().Changed(flag) {
 			return configs.Invalid(fmt.Errorf("--%s does not go with a job file, which has its own name and targets", flag))
 		}
+	}
+	file, err := configs.ReadFile(path, cmd.Flags())
+	if err != nil {
+		return err
 	}
 	period, last, err := periodsOf(cmd, "date", file.Calendar)
 	if err != nil {
