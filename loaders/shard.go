@@ -12,6 +12,7 @@ import (
 
 	"github.com/doris-etl/doris-etl/configs"
 	"github.com/doris-etl/doris-etl/internal/column"
+	"github.com/doris-etl/doris-etl/internal/dictionary"
 	"github.com/doris-etl/doris-etl/internal/ledger"
 	"github.com/doris-etl/doris-etl/internal/parallel"
 	"github.com/doris-etl/doris-etl/internal/storage"
@@ -60,7 +61,8 @@ type StepSummary struct {
 func (s *Shards) newRun(delivers bool) (*run, error) {
 	job := s.plan.Job.With(s.local)
 	for i := 0; i < len(job.Targets) && !delivers; i++ {
-		job.Targets[i] = configs.Target{Columns: job.Targets[i].Columns, Where: job.Targets[i].Where}
+		t := &job.Targets[i]
+		t.Output, t.Table, t.Overwrite, t.CreateTable, t.Reload = "", "", "", false, false
 	}
 	r, err := newRun(job, s.options)
 	if err != nil {
@@ -100,12 +102,32 @@ func (s *Shards) count(stage shard.Stage) int {
 	return len(s.plan.Shards)
 }
 
+// settled returns the latest of some targets' marks in each dictionary.
+func settled(targets ...shard.Target) (map[string]dictionary.Mark, error) {
+	marks := map[string]dictionary.Mark{}
+	for _, t := range targets {
+		for name, text := range t.Marks {
+			mark, err := dictionary.ParseMark(text)
+			if err != nil {
+				return nil, err
+			}
+			if mark.Number >= marks[name].Number {
+				marks[name] = mark
+			}
+		}
+	}
+	return marks, nil
+}
+
 // lacking returns a run, and a task for each target that has no piece from a step.
 func (s *Shards) lacking(ctx context.Context, stage shard.Stage, number int) (r *run, tasks []*task, err error) {
 	if number < 0 || number >= s.count(stage) {
 		return nil, nil, configs.Invalid(fmt.Errorf("there is no %s %d: the plan has those from 0 to %d", stage, number, s.count(stage)-1))
 	}
 	if r, err = s.newRun(false); err != nil {
+		return nil, nil, err
+	}
+	if r.settled, err = settled(s.plan.Targets...); err != nil {
 		return nil, nil, err
 	}
 	for i := range s.plan.Targets {
@@ -126,6 +148,12 @@ func (s *Shards) Run(ctx context.Context, number int) (StepSummary, error) {
 	if len(tasks) == 0 {
 		return StepSummary{Repeated: err == nil}, err
 	}
+	state, release, err := s.folder.State(ctx, s.plan.State, r.job.TempDir)
+	if err != nil {
+		return StepSummary{}, err
+	}
+	defer release()
+	r.job.StateDir = state
 	for _, k := range tasks {
 		k.files = map[*source.File]bool{}
 		for _, i := range s.plan.Targets[k.index].Files {

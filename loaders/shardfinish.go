@@ -44,6 +44,9 @@ func (s *Shards) finish(ctx context.Context, r *run, k *task) error {
 	if err != nil {
 		return err
 	}
+	if r.settled, err = settled(planned); err != nil {
+		return err
+	}
 	if k.config.Table != "" {
 		if err := r.attach(ctx, k, false); err != nil {
 			return err

@@ -38,19 +38,22 @@ type ShardPlan struct {
 	// Rows are to be read, and LargestShard of them by one shard.
 	Rows         int64 `json:"rows"`
 	LargestShard int64 `json:"largest_shard_rows"`
+	// Dictionaries have given ids to all the keys.
+	Dictionaries []DictionarySummary `json:"dictionaries,omitempty"`
 	// Kept says that the folder had this plan, and that its load is unfinished.
 	Kept bool `json:"kept,omitempty"`
 }
 
 // PlanShards freezes the files that a job's targets lack, divides them, and stores that
-// plan in the work folder for [OpenShards]. It makes the checks that come before a run.
+// plan in the work folder for [OpenShards]. It makes the checks that come before a run, and
+// reads and numbers the keys of every call of dict_id.
 //
 // The plan replaces any other, unless that is the same job's and a table is in the
 // middle of loading it. An equal plan has the same id, and so keeps the work done for it.
 func PlanShards(ctx context.Context, job *configs.Job, s Sharding, options ...Option) (*ShardPlan, error) {
 	r, err := newRun(job, options)
 	if err == nil {
-		err = configs.Invalid(s.check(job))
+		err = configs.Invalid(s.check())
 	}
 	if err != nil {
 		return nil, err
@@ -81,13 +84,19 @@ func PlanShards(ctx context.Context, job *configs.Job, s Sharding, options ...Op
 	if err := r.freeze(ctx, p, s); err != nil {
 		return nil, err
 	}
-	if err := folder.WritePlan(ctx, p); err != nil {
+	dictionaries, err := r.shipDictionaries(ctx, folder, p)
+	if err == nil {
+		err = folder.WritePlan(ctx, p)
+	}
+	if err != nil {
 		return nil, err
 	}
-	return (&Shards{folder: folder, plan: p}).describe(false), nil
+	described := (&Shards{folder: folder, plan: p}).describe(false)
+	described.Dictionaries = dictionaries
+	return described, nil
 }
 
-func (s Sharding) check(job *configs.Job) error {
+func (s Sharding) check() error {
 	switch {
 	case s.Folder == "":
 		return errors.New("shards need a work folder")
@@ -95,8 +104,6 @@ func (s Sharding) check(job *configs.Job) error {
 		return fmt.Errorf("there can be from 1 to %d shards, not %d", shard.MaxShards, s.Shards)
 	case s.Merges < 0 || s.Merges > shard.MaxMerges:
 		return fmt.Errorf("there can be from 1 to %d merges, not %d", shard.MaxMerges, s.Merges)
-	case numbersIDs(job):
-		return errors.New("dict_id cannot run in shards, each of which would number on its own")
 	}
 	return nil
 }
@@ -140,10 +147,8 @@ func (r *run) freeze(ctx context.Context, p *shard.Plan, s Sharding) error {
 	if err := r.openInput(ctx, files); err != nil {
 		return err
 	}
-	for _, k := range tasks {
-		if err := r.checkTarget(ctx, k, &p.Targets[k.index]); err != nil {
-			return err
-		}
+	if err := r.settleTargets(ctx, tasks, p); err != nil {
+		return err
 	}
 	var groups []source.Group
 	p.Input, groups = r.dataset.Freeze(files)
@@ -164,26 +169,79 @@ func (r *run) settle(ctx context.Context, k *task, planned *shard.Target) error 
 	return k.err
 }
 
-// checkTarget plans a target on the dataset, and sees whether its rows can go where they should.
-func (r *run) checkTarget(ctx context.Context, k *task, planned *shard.Target) error {
-	if k.config.Table != "" && k.load == nil {
-		return nil
+// settleTargets plans the targets on the dataset, sees whether their rows can go where
+// they should, and gives ids to all their keys.
+func (r *run) settleTargets(ctx context.Context, tasks []*task, p *shard.Plan) error {
+	tasks = slices.DeleteFunc(slices.Clone(tasks), func(k *task) bool { return k.config.Table != "" && k.load == nil })
+	for _, k := range tasks {
+		k.ctx, k.cancel = context.WithCancelCause(ctx)
+		defer k.cancel(nil)
 	}
-	t, err := r.newTarget(k.config)
+	failure := func() (err error) {
+		for _, k := range tasks {
+			err = cmp.Or(err, context.Cause(k.ctx))
+		}
+		return err
+	}
+	r.openSinks(tasks, func(ctx context.Context, t *target) error {
+		if t.config.Table == "" {
+			return r.openSink(ctx, t)
+		}
+		return r.planTable(ctx, t, &TargetForecast{Table: t.config.Table, Checked: true})
+	})
+	if err := failure(); err != nil {
+		return err
+	}
+	if err := r.number(ctx); err != nil || failure() != nil {
+		return cmp.Or(failure(), err)
+	}
+	for _, k := range tasks {
+		planned := &p.Targets[k.index]
+		planned.Grouped, planned.Marks = k.target.plan.Grouped(), map[string]string{}
+		for _, u := range k.target.uses {
+			planned.Marks[u.summary.Name] = u.latest.String()
+		}
+		for file, rows := range r.dataset.Pruned().ByFile {
+			if k.wants(file) {
+				planned.RuledOut += rows
+			}
+		}
+	}
+	return nil
+}
+
+// shipDictionaries copies those that the targets call into the work folder.
+func (r *run) shipDictionaries(ctx context.Context, folder shard.Folder, p *shard.Plan) (shipped []DictionarySummary, err error) {
+	for _, t := range r.targets {
+		for _, u := range t.uses {
+			if u.calls && !slices.ContainsFunc(shipped, func(s DictionarySummary) bool { return s.Name == u.summary.Name }) {
+				if err := r.ship(ctx, u.summary.Name, folder, p); err != nil {
+					return nil, err
+				}
+				shipped = append(shipped, u.summary)
+			}
+		}
+	}
+	return shipped, nil
+}
+
+func (r *run) ship(ctx context.Context, name string, folder shard.Folder, p *shard.Plan) error {
+	d, err := r.dictionary(name)
 	if err != nil {
 		return err
 	}
-	defer t.close()
-	planned.Grouped = t.plan.Grouped()
-	for file, rows := range r.dataset.Pruned().ByFile {
-		if k.wants(file) {
-			planned.RuledOut += rows
+	snapshot, err := d.Open()
+	if err != nil {
+		return err
+	}
+	defer snapshot.Close()
+	for file, content := range snapshot.Files() {
+		if err := folder.PutState(ctx, file, content); err != nil {
+			return err
 		}
+		p.State = append(p.State, file)
 	}
-	if k.config.Output != "" {
-		return r.openSink(ctx, t)
-	}
-	return r.planTable(ctx, t, &TargetForecast{Table: k.config.Table, Checked: true})
+	return nil
 }
 
 func (r *run) summarizePlan(p *shard.Plan) (err error) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"slices"
 
 	"github.com/doris-etl/doris-etl/configs"
 	"github.com/doris-etl/doris-etl/internal/column"
@@ -29,12 +28,8 @@ func Transform(ctx context.Context, job *configs.Job, declarations string, rows 
 		return TargetSummary{}, err
 	}
 	declared, err := expr.ParseDeclarations(declarations)
-	switch {
-	case len(job.Targets) > 1 || job.Targets[0].Output+job.Targets[0].Table != "":
+	if len(job.Targets) > 1 || job.Targets[0].Output+job.Targets[0].Table != "" {
 		err = errors.New("a TRANSFORM script has one target, which is standard output")
-	case numbersIDs(job):
-		err = errors.New("dict_id cannot run in a TRANSFORM script, where each task would number on its own; " +
-			"join the dictionary's table in the query, or use bitmap_hash64")
 	}
 	if err != nil {
 		return TargetSummary{}, configs.Invalid(err)
@@ -50,7 +45,10 @@ func Transform(ctx context.Context, job *configs.Job, declarations string, rows 
 		return TargetSummary{}, err
 	}
 	t.attach(sink.NewTransform(r.stdout, t.columns()), r.budget)
-	r.targets = append(r.targets, t)
+	if r.targets = append(r.targets, t); len(t.plan.IDCalls) > 0 {
+		return TargetSummary{}, configs.Invalid(errors.New("dict_id cannot run in a TRANSFORM script, where each task would number on its own; " +
+			"run the job as shards, or join the dictionary's table in the query"))
+	}
 	if err = r.scanText(ctx, t, declared, rows); err == nil {
 		err = r.merge(ctx)
 	}
@@ -76,16 +74,6 @@ func (r *run) scanText(ctx context.Context, t *target, declared []expr.Declarati
 		}
 	}
 	return parallel.Stream(ctx, transform.NewSplitter(rows).Next, workers)
-}
-
-// numbersIDs reports whether a valid job calls dict_id.
-func numbersIDs(job *configs.Job) bool {
-	const function = "dict_id"
-	return slices.ContainsFunc(job.Targets, func(t configs.Target) bool {
-		columns, err := expr.Parse(t.Columns)
-		filter, _ := expr.ParseFilter(job.Where, t.Where)
-		return err == nil && columns.Calls(function) || filter.Calls(function)
-	})
 }
 
 func (t *target) columns() (columns []sink.Column) {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/doris-etl/doris-etl/configs"
@@ -111,6 +112,9 @@ func printShardPlan(w io.Writer, p *loaders.ShardPlan) {
 		fmt.Fprintln(w, "Kept the folder's plan, whose load is unfinished.")
 	}
 	printInput(w, p.InputSummary)
+	for _, d := range p.Dictionaries {
+		fmt.Fprintf(w, "Dictionary %s has %s, %s of them new.\n", d.Name, counted(int64(d.Keys), "key"), humanize.Comma(int64(d.Added)))
+	}
 	fmt.Fprintf(w, "Plan %s in %s has %s from %s (%s).\n", p.ID, printable.String(p.Folder), counted(p.Rows, "row"), counted(int64(p.Files), "file"), size(p.InputBytes))
 	fmt.Fprintf(w, "Run %s of up to %s, then %s.\n", counted(int64(p.Shards), "shard"), counted(p.LargestShard, "row"), counted(int64(p.Merges), "merge"))
 }

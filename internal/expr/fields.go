@@ -73,18 +73,6 @@ func TextCaster(to column.Type, zone *time.Location) func(texts *column.Vector) 
 	}
 }
 
-// Calls reports whether any of the columns calls a function, whose name is in lower case.
-func (c *Columns) Calls(function string) bool {
-	return slices.ContainsFunc(c.items, func(it item) bool { return it.value.calls(function) })
-}
-
-// Calls is like [Columns.Calls].
-func (f *Filter) Calls(function string) bool { return f != nil && f.condition.calls(function) }
-
-func (s *syntax) calls(function string) bool {
-	return s.function == function || slices.ContainsFunc(s.args, func(arg *syntax) bool { return arg.calls(function) })
-}
-
 // PassGroups has OnGroups give back its batches, which have the given types, as they are.
 func (p *Plan) PassGroups(types []column.Type) {
 	p.groups = nil

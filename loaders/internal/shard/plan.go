@@ -2,6 +2,7 @@
 // work folder: one plan, and a piece from each shard and each merge for each target.
 //
 //	plan.json
+//	state/                 a copy of the dictionaries, if the job calls dict_id
 //	target-1/shard-00000   the shard's groups, unfinished, in a section for each merge;
 //	                       or its rows, if they pass through
 //	target-1/merge-00000   the finished groups of some partitions of the key hash
@@ -19,6 +20,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path/filepath"
 	"runtime/debug"
 	"slices"
 
@@ -53,6 +55,9 @@ type Plan struct {
 	// Contents tells, for each file of the input, whether it is still the same.
 	Contents []Content `json:"contents"`
 	Targets  []Target  `json:"targets"`
+
+	// State names the files that shards need of a state folder.
+	State []string `json:"state,omitempty"`
 
 	// Shards are runs of the input's groups, in order. Some may be empty.
 	Shards [][]source.Group `json:"shards"`
@@ -99,6 +104,8 @@ type Target struct {
 	// KnownFiles counts those that its table already had, and LastRun is that table's then.
 	KnownFiles int   `json:"known_files,omitempty"`
 	LastRun    int64 `json:"last_run,omitempty"`
+	// Marks has, by name, the step of each dictionary that has all its ids.
+	Marks map[string]string `json:"marks,omitempty"`
 	// RuledOut counts its rows that statistics have filtered.
 	RuledOut int64 `json:"ruled_out,omitempty"`
 }
@@ -160,18 +167,14 @@ func (f Folder) WritePlan(ctx context.Context, p *Plan) (err error) {
 		return errors.New("a path, a column's name or an expression is not UTF-8, so a plan cannot hold it")
 	}
 	e.ID = e.hash()
-	draft, err := f.Store.Create(ctx, f.planPath())
+	text, err := json.Marshal(e)
 	if err != nil {
 		return err
-	}
-	defer draft.Abort()
-	if err = json.NewEncoder(draft).Encode(e); err == nil && draft.Size() > maxPlanBytes {
-		err = errors.New("the plan is larger than the limit of 1 GiB; divide the input between jobs")
-	} else if err == nil {
-		err = draft.Commit()
+	} else if len(text) > maxPlanBytes {
+		return errors.New("the plan is larger than the limit of 1 GiB; divide the input between jobs")
 	}
 	p.ID = e.ID
-	return storage.Describe(f.planPath(), err)
+	return f.put(ctx, f.planPath(), bytes.NewReader(text))
 }
 
 // ReadPlan returns the folder's plan.
@@ -207,6 +210,7 @@ func (p *Plan) isSound() bool {
 	return len(p.Shards) > 0 && 0 < p.Merges && p.Merges <= MaxMerges &&
 		len(p.Contents) == len(p.Input.Files) && len(p.Targets) == len(p.Job.Targets) &&
 		!slices.ContainsFunc(p.Input.Columns, func(f column.Field) bool { return len(f.Path) == 0 || f.Type.Kind > column.HLL }) &&
+		!slices.ContainsFunc(p.State, func(name string) bool { return !filepath.IsLocal(name) }) &&
 		!slices.ContainsFunc(p.Targets, func(t Target) bool { return slices.ContainsFunc(t.Files, isStray) }) &&
 		!slices.ContainsFunc(slices.Concat(p.Shards...), func(g source.Group) bool { return isStray(g.File) })
 }
