@@ -1,14 +1,11 @@
 package configs
 
 import (
-	"bytes"
 	"cmp"
 	"encoding"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
-	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -16,27 +13,15 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spf13/viper"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/doris-etl/doris-etl/internal/suggest"
 )
 
-const maxFileSize Size = 1 << 20
-
-// FileExtensions are those of job files.
-var FileExtensions = []string{".yaml", ".yml", ".toml", ".json"}
-
-// IsFile reports whether a path is named like a job file.
-func IsFile(path string) bool {
-	return slices.Contains(FileExtensions, strings.ToLower(filepath.Ext(path)))
-}
-
 // document is one file on its way to viper. It goes by the type of each setting and
 // not by what a value looks like, so that 2026-03-01 is no time and 0123 no number.
 type document struct {
 	path, folder string
-	variables    variables
 	lines        map[string]int // by key
 	faults       []fault
 }
@@ -76,8 +61,8 @@ func (d *document) err() error {
 }
 
 // readDocument returns a file's settings, without those that have faults.
-func readDocument(path string, v variables) (*document, map[string]any, error) {
-	d := &document{path: path, variables: v, lines: map[string]int{}}
+func readDocument(path string) (*document, map[string]any, error) {
+	d := &document{path: path, lines: map[string]int{}}
 	root, err := parseFile(path)
 	if err == nil {
 		d.folder, err = filepath.Abs(filepath.Dir(path))
@@ -90,71 +75,6 @@ func readDocument(path string, v variables) (*document, map[string]any, error) {
 		return nil, nil, d.err()
 	}
 	return d, settings, nil
-}
-
-func parseFile(path string) (*yaml.Node, error) {
-	switch info, err := os.Stat(path); {
-	case err != nil:
-		return nil, errors.Unwrap(err)
-	case !IsFile(path) || !info.Mode().IsRegular():
-		return nil, errors.New("a job is a file that ends in " + strings.Join(FileExtensions, ", "))
-	case Size(info.Size()) > maxFileSize:
-		return nil, fmt.Errorf("it is larger than the limit of %v", maxFileSize)
-	}
-	text, err := readText(path)
-	if err != nil {
-		return nil, err
-	}
-	if strings.EqualFold(filepath.Ext(path), ".toml") {
-		return parseTOML(text)
-	}
-	return parseYAML(text) // JSON is YAML too
-}
-
-func parseTOML(text []byte) (*yaml.Node, error) {
-	root, settings := new(yaml.Node), map[string]any{}
-	decoder, err := viper.NewCodecRegistry().Decoder("toml")
-	if err == nil {
-		err = decoder.Decode(text, settings)
-	}
-	if placed, ok := errors.AsType[interface {
-		error
-		Position() (line, column int)
-	}](err); ok {
-		line, _ := placed.Position()
-		return nil, fmt.Errorf("line %d: %w", line, err)
-	} else if err != nil {
-		return nil, err
-	}
-	err = root.Encode(settings)
-	forgetLines(root)
-	return root, err
-}
-
-func forgetLines(n *yaml.Node) {
-	n.Line = 0
-	for _, child := range n.Content {
-		forgetLines(child)
-	}
-}
-
-func parseYAML(text []byte) (root *yaml.Node, err error) {
-	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
-		var next yaml.Node
-		switch err := decoder.Decode(&next); {
-		case errors.Is(err, io.EOF) && root == nil:
-			return nil, errors.New("it is empty")
-		case errors.Is(err, io.EOF):
-			return root, nil
-		case err != nil:
-			return nil, fmt.Errorf("%s; indent with spaces, and put a value in quotes if it starts with one of * { @ \" ' or has \": \" in it", strings.TrimPrefix(err.Error(), "yaml: "))
-		case next.Content[0].Tag == "!!null":
-		case root != nil:
-			return nil, fmt.Errorf("line %d: a second job starts here; give each a file of its own", next.Line)
-		default:
-			root = next.Content[0]
-		}
-	}
 }
 
 // value returns what a node holds for a setting of the given type, or nil after a fault.
@@ -211,6 +131,9 @@ func (d *document) section(n *yaml.Node, t reflect.Type, key string) any {
 	for _, name := range slices.Sorted(maps.Keys(children)) {
 		switch child := children[name]; {
 		case key == "" && (name == "$schema" || strings.HasPrefix(name, "x-")):
+		case fields[name] == nil && strings.Contains(name, ":"): // the rest may be a password
+			name, _, _ = strings.Cut(name, ":")
+			d.failf(prefix+name, "a space must follow the colon")
 		case fields[name] == nil:
 			d.failf(prefix+name, "there is no such key%s", hint(name, fields))
 		default:
@@ -276,13 +199,13 @@ func (d *document) scalar(n *yaml.Node, t reflect.Type, key string) (any, error)
 	case err != nil:
 		return nil, err
 	case isSecret:
-		return d.variables.expand(text, true)
+		return expandVariables(text, true)
 	case strings.TrimSpace(text) == "" || n.Tag == "!!null":
 		return nil, errors.New("it has no value; give one, or leave the key out")
 	case slices.Contains(templateKeys, name):
 		return text, nil
 	}
-	if text, err = d.variables.expand(text, false); err != nil || text == "" {
+	if text, err = expandVariables(text, false); err != nil || text == "" {
 		return nil, err
 	}
 	if slices.Contains(fileKeys, name) {

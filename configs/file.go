@@ -55,40 +55,19 @@ type File struct {
 
 	document  *document
 	templates map[string]template // by key
-	masker    *strings.Replacer
 }
 
 // ReadFile reads a job in YAML, TOML or JSON. The flags that were given override
 // DORIS_ETL_* variables, which override the file. The error lists all the file's faults.
 func ReadFile(path string, flags *pflag.FlagSet) (*File, error) {
-	f, used := &File{templates: map[string]template{}}, variables{}
-	err := f.read(path, flags, used)
-	if f.masker = used.masker(); err != nil {
-		return nil, Invalid(f.MaskError(err))
+	f := &File{templates: map[string]template{}}
+	if err := f.read(path, flags); err != nil {
+		return nil, Invalid(err)
 	}
 	return f, nil
 }
 
-// Mask hides the values of the job's secret variables in some text.
-func (f *File) Mask(text string) string { return f.masker.Replace(text) }
-
-// MaskError is [File.Mask] for an error, which may be nil.
-func (f *File) MaskError(err error) error {
-	if err == nil {
-		return nil
-	}
-	return maskedError{err, f.Mask(err.Error())}
-}
-
-type maskedError struct {
-	cause error
-	text  string
-}
-
-func (e maskedError) Error() string { return e.text }
-func (e maskedError) Unwrap() error { return e.cause }
-
-func (f *File) read(path string, flags *pflag.FlagSet, used variables) error {
+func (f *File) read(path string, flags *pflag.FlagSet) error {
 	settings, err := bind(flags)
 	if err != nil {
 		return err
@@ -96,7 +75,7 @@ func (f *File) read(path string, flags *pflag.FlagSet, used variables) error {
 	settings.SetDefault("look_back", 3)
 	settings.SetDefault("wait_timeout", 6*time.Hour)
 	settings.SetDefault("retries", 24)
-	d, own, err := readDocument(path, used)
+	d, own, err := readDocument(path)
 	if err != nil {
 		return err
 	}
@@ -106,7 +85,7 @@ func (f *File) read(path string, flags *pflag.FlagSet, used variables) error {
 	included, _ := own["include"].([]any)
 	for _, path := range included {
 		if path, ok := path.(string); ok {
-			faults = append(faults, include(settings, path, used))
+			faults = append(faults, include(settings, path))
 		}
 	}
 	if err := errors.Join(merge(settings, own), decode(settings, &f.Settings)); err != nil {
@@ -120,8 +99,8 @@ func (f *File) read(path string, flags *pflag.FlagSet, used variables) error {
 	return errors.Join(d.err(), errors.Join(faults...))
 }
 
-func include(settings *viper.Viper, path string, used variables) error {
-	d, shared, err := readDocument(path, used)
+func include(settings *viper.Viper, path string) error {
+	d, shared, err := readDocument(path)
 	if err != nil {
 		return err
 	}
@@ -159,7 +138,7 @@ func pathKey(i int) string { return fmt.Sprintf("source.paths[%d]", i) }
 
 func (f *File) parseTemplates() {
 	parse := func(key string, text *string, s syntax) {
-		t, err := parseTemplate(strings.TrimSpace(*text), s, f.document.variables)
+		t, err := parseTemplate(strings.TrimSpace(*text), s)
 		isPath := s == inputPath || strings.HasSuffix(key, ".output") || key == "source.wait_for" && !IsMarkerName(t.pattern())
 		if err == nil && s == inputPath && t.followsWildcard() && IsMarkerName(f.Source.WaitFor) {
 			err = errors.New("its period comes after a wildcard, so it has no one folder for the marker; give source.wait_for a whole path")
@@ -263,6 +242,9 @@ func (f *File) checkJob() {
 	}
 	check("source", job.Source.validate())
 	check("s3", job.S3.validate())
+	if len(job.Doris.HTTP)+len(job.Doris.MySQL) > 0 {
+		check("doris", job.Doris.validate())
+	}
 	if len(d.faults) == 0 {
 		for _, err := range flatten(job.Validate()) {
 			d.failf("", "%w", err)

@@ -5,31 +5,31 @@ import (
 	"reflect"
 )
 
-// Show returns the settings that a period's job has, by their keys in a file, with secrets hidden.
+// Show returns the settings that a period's job has, by their keys in a file, with the password hidden.
 func (f *File) Show(period Period) map[string]any {
 	settings := f.Settings
 	settings.Job, settings.Include = *f.For(period), nil
-	return f.show(reflect.ValueOf(settings)).(map[string]any)
+	return show(reflect.ValueOf(settings)).(map[string]any)
 }
 
-func (f *File) show(v reflect.Value) any {
+func show(v reflect.Value) any {
 	switch v.Kind() {
 	case reflect.Struct:
 		section := map[string]any{}
 		for name, field := range fieldsOf(v.Type()) {
 			if value := v.FieldByName(field.Name); !value.IsZero() && (value.Kind() != reflect.Slice || value.Len() > 0) {
-				section[name] = f.show(value)
+				section[name] = show(value)
 			}
 		}
 		return section
 	case reflect.Slice:
 		items := make([]any, v.Len())
 		for i := range items {
-			items[i] = f.show(v.Index(i))
+			items[i] = show(v.Index(i))
 		}
 		return items
 	case reflect.Bool, reflect.Int:
 		return v.Interface()
 	}
-	return f.Mask(fmt.Sprint(v.Interface()))
+	return fmt.Sprint(v.Interface())
 }

@@ -27,12 +27,12 @@ type piece struct {
 }
 
 // parseTemplate reads variables and placeholders in one pass, so that no value is taken for either.
-func parseTemplate(text string, s syntax, v variables) (template, error) {
+func parseTemplate(text string, s syntax) (template, error) {
 	var t template
 	var out strings.Builder
 	var sql sqlState
 	for text != "" {
-		value, size, err := v.cut(text, false)
+		value, size, err := cutVariable(text, false)
 		var p *placeholder
 		if size == 0 && err == nil && !sql.inComment {
 			p, err = cutPlaceholder(text)

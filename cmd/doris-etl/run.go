@@ -1,11 +1,9 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
 	"time"
 
@@ -110,9 +108,9 @@ func (o *runOptions) run(cmd *cobra.Command, path string) error {
 		outcome, err := job.Run(cmd.Context(), period, o.reload, budget, loaders.WithProgress(bar.progress))
 		bar.stop()
 		if !o.asJSON {
-			printOutcome(masked(file, cmd.ErrOrStderr(), false), file.Name, outcome)
+			printOutcome(cmd.ErrOrStderr(), file.Name, outcome)
 		} else if err == nil || outcome.Summary != nil {
-			err = errors.Join(err, printJSON(masked(file, cmd.OutOrStdout(), true), outcome))
+			err = errors.Join(err, printJSON(cmd.OutOrStdout(), outcome))
 		}
 		switch {
 		case err != nil && first != last:
@@ -122,27 +120,6 @@ func (o *runOptions) run(cmd *cobra.Command, path string) error {
 		}
 	}
 	return nil
-}
-
-// masked returns a writer that hides a job's secrets, if each comes in one write. In
-// JSON it looks only at the strings, as they read without their escapes.
-func masked(file *configs.File, w io.Writer, isJSON bool) io.Writer {
-	mask := file.Mask
-	if isJSON {
-		jsonString := regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
-		mask = func(text string) string {
-			return jsonString.ReplaceAllStringFunc(text, func(quoted string) string {
-				var plain string
-				_ = json.Unmarshal([]byte(quoted), &plain) // it was just encoded
-				again, _ := json.Marshal(file.Mask(plain))
-				return string(again)
-			})
-		}
-	}
-	return writerFunc(func(p []byte) (int, error) {
-		_, err := io.WriteString(w, mask(string(p)))
-		return len(p), err
-	})
 }
 
 func printOutcome(w io.Writer, job string, o schedule.Outcome) {

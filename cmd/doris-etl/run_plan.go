@@ -72,9 +72,7 @@ func planJobFile(cmd *cobra.Command, path string) error {
 	job := file.For(period)
 	unready := schedule.CheckMarkers(cmd.Context(), job)
 	f.Forecast, err = loaders.Plan(cmd.Context(), job, schedule.Options(file, period)...)
-	asJSON, _ := cmd.Flags().GetBool("json")
-	cmd.SetOut(masked(file, cmd.OutOrStdout(), asJSON))
-	return errors.Join(file.MaskError(errors.Join(unready, err)), report(cmd, f, printJobForecast))
+	return errors.Join(unready, err, report(cmd, f, printJobForecast))
 }
 
 func printJobForecast(w io.Writer, f *jobForecast) {

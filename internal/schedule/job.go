@@ -113,7 +113,7 @@ func (a *attempt) run(ctx context.Context) (err error) {
 	a.record = a.stored
 	a.record.Written = maps.Clone(a.stored.Written)
 	started := time.Now().UTC()
-	err = a.MaskError(a.deliver(ctx))
+	err = a.deliver(ctx)
 	a.conclude(ctx, started, err)
 	return cmp.Or(err, a.save())
 }
