@@ -249,7 +249,7 @@ func convert(text string, t reflect.Type) (any, error) {
 		}
 		return nil, fmt.Errorf("%q is neither true nor false", text)
 	case t.Kind() == reflect.Int:
-		if number, err := strconv.Atoi(text); err == nil && number >= 0 {
+		if number, err := strconv.Atoi(strings.TrimSuffix(text, ".0")); err == nil && number >= 0 {
 			return number, nil
 		}
 		return nil, fmt.Errorf("%q is not a whole number such as 0 or 3", text)

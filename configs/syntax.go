@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/spf13/viper"
 	"go.yaml.in/yaml/v3"
@@ -39,14 +40,22 @@ func parseFile(path string) (*yaml.Node, error) {
 	if err != nil {
 		return nil, err
 	}
+	parse := parseYAML
 	switch strings.ToLower(filepath.Ext(path)) {
 	case ".toml":
-		return parseTOML(text)
+		parse = parseTOML
 	case ".json":
-		return parseJSON(text)
+		parse = parseJSON
 	}
-	return parseYAML(text)
+	root, err := parse(text)
+	if at := bytes.IndexAny(text, "\u00a0\u3000\uff1a"); err != nil && at >= 0 {
+		lookalike, _ := utf8.DecodeRune(text[at:])
+		err = fmt.Errorf("%w; line %d has a %U, which only looks like a space or a colon", err, lineOf(text, at), lookalike)
+	}
+	return root, err
 }
+
+func lineOf(text []byte, offset int) int { return 1 + bytes.Count(text[:offset], []byte("\n")) }
 
 func eachNode(n *yaml.Node, visit func(*yaml.Node)) {
 	visit(n)
@@ -79,9 +88,9 @@ func parseTOML(text []byte) (*yaml.Node, error) {
 // the escapes that YAML's parser lacks: \/ and pairs of surrogates.
 func parseJSON(text []byte) (*yaml.Node, error) {
 	if fault, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, new(json.RawMessage))); ok {
-		return nil, fmt.Errorf("line %d: %w", 1+bytes.Count(text[:fault.Offset], []byte("\n")), fault)
+		return nil, fmt.Errorf("line %d: %w", lineOf(text, int(fault.Offset)), fault)
 	}
-	return parseYAML(regexp.MustCompile(`"(?:[^"\\]|\\.)*"`).ReplaceAllFunc(bytes.TrimSpace(text), func(quoted []byte) []byte {
+	return parseYAML(regexp.MustCompile(`"(?:[^"\\]|\\.)*"`).ReplaceAllFunc(bytes.ReplaceAll(text, []byte("\t"), []byte(" ")), func(quoted []byte) []byte {
 		var plain string
 		_ = json.Unmarshal(quoted, &plain) // it is valid
 		return fmt.Appendf(nil, "%q", plain)
@@ -100,7 +109,10 @@ func parseYAML(text []byte) (root *yaml.Node, err error) {
 		case err != nil:
 			// An unknown anchor's name may be a password that starts with a star.
 			cause := regexp.MustCompile(`^yaml: | '.*' referenced`).ReplaceAllString(err.Error(), "")
-			return nil, fmt.Errorf(`%s; save it as UTF-8, indent with spaces, and put a value in quotes if it starts with one of * { @ " ' or has ": " in it`, cause)
+			if strings.HasPrefix(cause, "found ") {
+				cause = "line 1: " + cause
+			}
+			return nil, fmt.Errorf(`%s; save it as UTF-8, indent with spaces and not tabs, and put a value in quotes if it starts with one of * { @ " ' or has ": " in it`, cause)
 		case next.Content[0].Tag == "!!null":
 		case root != nil:
 			return nil, fmt.Errorf("line %d: a second job starts here; give each a file of its own", next.Line)

@@ -232,7 +232,7 @@ func destination(t configs.Target) string {
 
 // makings stands for all that decides what an output file holds.
 func (a *attempt) makings(job *configs.Job, t configs.Target) string {
-	return digest(a.record.Content, t.Columns, t.Where, job.Where, job.Timezone, job.SkipBadIDs, job.Source.ColumnNames, job.Source.MissingAsNull)
+	return digest(a.record.Content, t, job.Where, job.Timezone, job.SkipBadIDs, job.Source.ColumnNames, job.Source.MissingAsNull)
 }
 
 // choose leaves a job and its pattern with the targets that have to run.
