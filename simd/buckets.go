@@ -3,6 +3,7 @@ package simd
 import (
 	"encoding/binary"
 	"math"
+	"slices"
 )
 
 const (
@@ -56,8 +57,7 @@ func putArrays[T uint32 | uint64](dst []byte, bucket []T, containers int) int {
 	le, bodies := binary.LittleEndian, 8+8*containers
 	le.PutUint64(dst, roaringCookie|uint64(containers)<<32)
 	descriptor, others, next := 8+4*containers, 0, ^bucket[len(bucket)-1]
-	for i := len(bucket) - 1; i >= 0; i-- {
-		v := bucket[i]
+	for i, v := range slices.Backward(bucket) {
 		same := v^next <= math.MaxUint16
 		descriptor, others, next = descriptor-pick(same, 0, 4), pick(same, others+1, 0), v
 		le.PutUint32(dst[descriptor:], uint32(v)>>16|uint32(others)<<16)

@@ -66,17 +66,17 @@ func sizeOf[T any](s []T) int64 { return int64(cap(s)) * int64(unsafe.Sizeof(*ne
 
 // plain is the common part of the accumulators whose state S has a fixed size,
 // holds no pointers and is empty when zero.
-type plain[S interface{ merged(S) S }] struct{ states []S }
+type plain[S interface{ Plus(S) S }] struct{ states []S }
 
 func (p *plain[S]) grow(groups int) { p.states = extend(p.states, groups) }
 func (p *plain[S]) size() int64     { return sizeOf(p.states) }
 func (p *plain[S]) reset()          { p.states = p.states[:0] }
-func (p *plain[S]) all() []S        { return p.states }
+func (p *plain[S]) States() []S     { return p.states }
 
 func (p *plain[S]) absorb(groups []uint32, from accumulator, theirs []uint32) {
-	states := from.(interface{ all() []S }).all()
+	states := from.(interface{ States() []S }).States()
 	for i, group := range groups {
-		p.states[group] = p.states[group].merged(states[theirs[i]])
+		p.states[group] = p.states[group].Plus(states[theirs[i]])
 	}
 }
 
@@ -89,7 +89,7 @@ func (p *plain[S]) restore(group uint32, saved []byte) error {
 	if copy(asBytes(state[:]), saved) != len(saved) {
 		return errors.New("a spilled state has the wrong length")
 	}
-	p.states[group] = p.states[group].merged(state[0])
+	p.states[group] = p.states[group].Plus(state[0])
 	return nil
 }
 
@@ -102,7 +102,7 @@ type counts struct{ plain[count] }
 
 type count int64
 
-func (c count) merged(other count) count { return c + other }
+func (c count) Plus(other count) count { return c + other }
 
 func (c *counts) add(groups []uint32, arg *column.Vector) {
 	states := c.states

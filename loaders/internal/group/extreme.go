@@ -18,7 +18,7 @@ type wordExtremes struct {
 
 type extreme struct{ rank, seen uint64 }
 
-func (e extreme) merged(other extreme) extreme {
+func (e extreme) Plus(other extreme) extreme {
 	return extreme{max(e.rank, other.rank), e.seen | other.seen}
 }
 

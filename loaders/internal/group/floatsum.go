@@ -45,7 +45,7 @@ func (s *floatSum) raise(top int32) {
 	}
 }
 
-func (s floatSum) merged(other floatSum) floatSum {
+func (s floatSum) Plus(other floatSum) floatSum {
 	s.raise(other.top)
 	other.raise(s.top)
 	for i := range s.sums {

@@ -17,7 +17,7 @@ type exactSum struct {
 	values      uint64
 }
 
-func (s exactSum) merged(other exactSum) exactSum {
+func (s exactSum) Plus(other exactSum) exactSum {
 	low, carry := bits.Add64(s.low, other.low, 0)
 	middle, carry := bits.Add64(s.middle, other.middle, carry)
 	return exactSum{low, middle, s.high + other.high + int64(carry), s.values + other.values}
@@ -28,12 +28,12 @@ func (e *exactSums) add(groups []uint32, arg *column.Vector) {
 	if arg.Type.IsBytes() || arg.Type.Kind == column.Uint64 {
 		for i, group := range groups {
 			x := arg.Unscaled(i)
-			states[group] = states[group].merged(exactSum{x.Lo, uint64(x.Hi), x.Hi >> 63, 1})
+			states[group] = states[group].Plus(exactSum{x.Lo, uint64(x.Hi), x.Hi >> 63, 1})
 		}
 	} else {
 		for i, x := range arg.Words {
 			s := &states[groups[i]]
-			*s = s.merged(exactSum{uint64(x), uint64(x >> 63), x >> 63, 1})
+			*s = s.Plus(exactSum{uint64(x), uint64(x >> 63), x >> 63, 1})
 		}
 	}
 	for i, null := range arg.Nulls { // these added zero

@@ -33,7 +33,7 @@ func TestSumsAtTheirLimits(t *testing.T) {
 		{double, []any{1e20, 1.0, -1e20}, 1.0},
 		{double, []any{math.MaxFloat64, math.MaxFloat64, -math.MaxFloat64}, math.MaxFloat64},
 		{double, []any{math.MaxFloat64, math.MaxFloat64}, nil},
-		{double, []any{5e-324, 5e-324, -0.0}, 1e-323},
+		{double, []any{5e-324, 5e-324, math.Copysign(0, -1)}, 1e-323},
 		{double, []any{-2.5, 2.5}, 0.0},
 		{double, []any{inf, 1.0}, inf},
 		{double, []any{-inf, 1.0}, -inf},
@@ -69,7 +69,7 @@ func TestFloatSumsIgnoreOrderAtAnyMagnitude(t *testing.T) {
 		for n, i := range random.Perm(len(values)) {
 			[]*floatSum{&even, &odd}[n%2].add(int64(math.Float64bits(values[i])))
 		}
-		if shuffled := odd.merged(even); shuffled != forwards {
+		if shuffled := odd.Plus(even); shuffled != forwards {
 			t.Fatalf("%v: %v in one order, %v in another", values, forwards, shuffled)
 		}
 		if got, want := forwards.total(), exactTotal(values); math.Abs(got-want) > math.Ldexp(largest, -70) {

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"hash/crc32"
 	"math"
+	"slices"
 
 	"github.com/klauspost/compress/s2"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
@@ -94,15 +95,14 @@ func (c *parquetChunk) addLevels(v *column.Vector, start, end int) {
 
 func (c *parquetChunk) addWords(v *column.Vector, start, end int) {
 	n := len(c.words.Words)
-	words := append(c.words.Words, v.Words[start:end]...)
-	if len(v.Nulls) > 0 {
+	c.words.Words = append(c.words.Words, v.Words[start:end]...)
+	if words := c.words.Words; len(v.Nulls) > 0 {
 		for i, null := range v.Nulls[start:end] {
 			words[n] = v.Words[start+i]
 			n += int(column.BoolWord(!null))
 		}
-		words = words[:n]
+		c.words.Words = words[:n]
 	}
-	c.words.Words = words
 }
 
 func (c *parquetChunk) endPage(rows int) {
@@ -192,7 +192,7 @@ func (c *parquetChunk) seal(i int) error {
 			Statistics:                 meta.Statistics{NullCount: int64(page.nulls)},
 		}),
 	})
-	page.head, page.fullSize = append(header, page.levels...), len(header)+fullSize
+	page.head, page.fullSize = slices.Concat(header, page.levels), len(header)+fullSize
 	return err
 }
 
