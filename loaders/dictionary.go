@@ -93,7 +93,7 @@ func (d *Dictionary) read(use func(*dictionary.Snapshot) error) error {
 		return err
 	}
 	defer s.Close()
-	if d.summary.Keys, d.summary.Mark = s.Head().Keys, s.Head().Mark.String(); d.summary.Keys > 0 {
+	if d.summary.Keys, d.summary.Mark = s.Head().Keys, s.Head().String(); d.summary.Keys > 0 {
 		return use(s)
 	}
 	state, _ := d.run.job.State() // it has worked before

@@ -41,7 +41,7 @@ func (d *Dictionary) Import(ctx context.Context, m Mapping) (err error) {
 		claim = d.mirror.Claim
 	}
 	change, err := pairs.Commit(ctx, claim)
-	d.summary.Mark, d.summary.Keys, d.summary.Added = change.After.Mark.String(), change.After.Keys, change.After.Keys-change.Before.Keys
+	d.summary.Mark, d.summary.Keys, d.summary.Added = change.After.String(), change.After.Keys, change.After.Keys-change.Before.Keys
 	if err != nil || d.mirror == nil {
 		return err
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	"github.com/doris-etl/doris-etl/configs"
+	"github.com/doris-etl/doris-etl/dorisformat"
 	"github.com/doris-etl/doris-etl/loaders"
 )
 
@@ -161,6 +162,32 @@ func TestIDsAreExactAndDenseWhateverTheResources(t *testing.T) {
 		} else if !maps.Equal(ids, first) {
 			t.Error("the ids depend on the workers or the memory")
 		}
+	}
+}
+
+func TestKeysThatHashesAndToBitmapWouldLose(t *testing.T) {
+	rows, byHash := []struct{ Device string }{{"-1"}, {"42"}, {"042"}, {""}}, map[uint32]string{}
+	for i := 0; len(rows) == 4; i++ {
+		device := fmt.Sprint("device-", i)
+		if other, collides := byHash[dorisformat.BitmapHash([]byte(device))]; collides {
+			rows = append(rows, struct{ Device string }{device}, struct{ Device string }{other})
+		}
+		byHash[dorisformat.BitmapHash([]byte(device))] = device
+	}
+	dir := t.TempDir()
+	job := &configs.Job{Source: configs.Source{Paths: []string{filepath.Join(dir, "in")}}, StateDir: dir, Targets: []configs.Target{{
+		Output: filepath.Join(dir, "counts.csv"),
+		Columns: "hashed=bitmap_count(bitmap_hash(device)), exact=bitmap_count(to_bitmap(dict_id('u', device))), " +
+			"integers=bitmap_count(bitmap_and(to_bitmap(dict_id('u', device)), to_bitmap(dict_id('u', if(device = '', -1, 42)))))",
+	}}}
+	if err := parquet.WriteFile(job.Source.Paths[0], rows); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := loaders.Run(t.Context(), job); err != nil {
+		t.Fatal(err)
+	}
+	if got := readCSV(t, job.Targets[0].Output)[0]; !slices.Equal(got, []string{"5", "6", "2"}) || len(exported(t, *job, "u")) != 6 {
+		t.Errorf("the counts are %q", got)
 	}
 }
 

@@ -31,6 +31,7 @@ estimates and sums with the table's. It changes nothing, and exits with 1 if the
 	cmd.Flags().StringVar(&target.Table, "table", "", "the `database.table` to compare with")
 	cmd.Flags().StringVar(&target.Overwrite, "scope", "", scopeHelp)
 	limit := cmd.Flags().Uint32("limit", 20, "list at most so many `differences`")
+	configs.AddStateFlags(cmd.Flags())
 	addReadingFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		job, err := jobOf(cmd, args, target)
@@ -52,7 +53,6 @@ estimates and sums with the table's. It changes nothing, and exits with 1 if the
 // addReadingFlags defines all the flags that reach Doris, so that a load's can stay as
 // they are, but shows only those that reading uses.
 func addReadingFlags(cmd *cobra.Command) {
-	configs.AddStateFlags(cmd.Flags())
 	configs.AddDorisFlags(cmd.Flags())
 	for _, name := range []string{"http", "via", "backends", "address-map", "redirect-policy", "compression", "batch-size"} {
 		cmd.Flags().Lookup(name).Hidden = true

@@ -40,7 +40,7 @@ func (m *Import) Close() {
 	m.ids.free()
 }
 
-// Add takes keys as [Collector.Add] does, and an id for each, in a flat or coded
+// Add takes keys as [Recorder.Add] does, and an id for each, in a flat or coded
 // vector of integers. Neither may be NULL. After an error, only Close may follow.
 func (m *Import) Add(keys, ids *column.Vector) (err error) {
 	defer m.dictionary.explain(&err)

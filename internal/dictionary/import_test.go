@@ -127,7 +127,7 @@ func TestPublishHasTheLastWord(t *testing.T) {
 	offer := func(verdict error, keys ...string) (calls int, err error) {
 		n := d.NewNumbering()
 		defer n.Close()
-		check(t, n.Collector().Add(texts(keys...)))
+		check(t, n.Recorder().Add(texts(keys...)))
 		_, err = n.Assign(t.Context(), func(_ context.Context, s *Snapshot) error {
 			calls++
 			mustEqual(t, "published", entriesOf(t, s, 1, s.Head().Number), next.between(1, 2))

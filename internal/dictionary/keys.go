@@ -33,9 +33,9 @@ func hashKeys(dst []uint64, keys *column.Vector) []uint64 {
 
 func partitionOf(hash uint64) uint8 { return uint8(hash >> 56) }
 
-// IsKeyType reports whether values of type t can be keys: strings, and whole
+// isKeyType reports whether values of type t can be keys: strings, and whole
 // numbers, each of which is the same key as its decimal text.
-func IsKeyType(t column.Type) bool {
+func isKeyType(t column.Type) bool {
 	return t.IsText() || t.IsInteger() || t.Kind == column.Decimal && t.Scale == 0 || t.Kind == column.Null
 }
 
@@ -54,7 +54,7 @@ type keyTexts struct{ flat, text column.Vector }
 
 // of returns the rows of a flat or coded vector as a flat one of byte strings.
 func (k *keyTexts) of(v *column.Vector) (*column.Vector, error) {
-	if !IsKeyType(v.Type) {
+	if !isKeyType(v.Type) {
 		return nil, fmt.Errorf("a dictionary's keys are strings or integers, not %s", v.Type)
 	}
 	if v = v.Flat(&k.flat); !v.Type.IsText() {

@@ -10,7 +10,7 @@ import (
 )
 
 // Numbering finds the ids of one job's keys. After all keys have been added to its
-// recorders and collectors, one call of Assign or Find makes the tapes playable.
+// recorders, one call of Assign or Find makes the tapes playable.
 type Numbering struct {
 	dictionary *Dictionary
 	pool       *pool

@@ -277,13 +277,13 @@ func TestTheLongestKey(t *testing.T) {
 	}
 }
 
-func TestCollectorsAndRecordersShareAStep(t *testing.T) {
+func TestRecordersShareAStep(t *testing.T) {
 	d, m := at(t, t.TempDir(), 1<<20, 2), newModel()
 	collected, recorded := numbered(strings.Repeat("x", 500), 0, 20_000), numbered(strings.Repeat("x", 500), 19_000, 21_000)
 	n := d.NewNumbering()
 	defer n.Close()
 	recorder := n.Recorder()
-	check(t, errors.Join(n.Collector().Add(texts(collected...)), recorder.Add(texts(recorded...))))
+	check(t, errors.Join(n.Recorder().Add(texts(collected...)), recorder.Add(texts(recorded...))))
 	var player Player
 	player.Play(recorder.Cut())
 	if _, err := player.Next(1); err == nil {

@@ -14,38 +14,13 @@ const (
 	nullTag = partitions
 )
 
-// Collector takes keys that need ids from one goroutine.
-type Collector struct {
-	lane   *lane
-	texts  keyTexts
-	hashes []uint64
-}
-
-// Collector returns a collector, for keys whose ids will not be asked for.
-// It may be called concurrently.
-func (n *Numbering) Collector() *Collector { return &Collector{lane: n.pool.newLane(unordered)} }
-
-// Add takes a flat or coded vector of a type that [IsKeyType] accepts. NULL is not
-// a key. If one is too long the error is a [*LongKeyError], and none is taken.
-func (c *Collector) Add(keys *column.Vector) error {
-	_, err := c.add(keys)
-	return err
-}
-
-func (c *Collector) add(keys *column.Vector) (*column.Vector, error) {
-	keys, err := c.texts.of(keys)
-	if err != nil {
-		return nil, err
-	}
-	c.hashes = hashKeys(c.hashes, keys)
-	return keys, c.lane.add(keys, c.hashes)
-}
-
-// Recorder is a [Collector] that also remembers the order of the rows. It notes
+// Recorder takes keys from one goroutine, and remembers the order of their rows. It notes
 // just each row's partition, since a partition keeps the order of its rows.
 type Recorder struct {
 	numbering *Numbering
-	collector Collector
+	lane      *lane
+	texts     keyTexts
+	hashes    []uint64
 	rows, cut int64
 
 	tags   []uint32 // of the rows after the last frame
@@ -61,18 +36,23 @@ type Recorder struct {
 func (n *Numbering) Recorder() *Recorder {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	r := &Recorder{numbering: n, collector: Collector{lane: n.pool.newLane(len(n.recorders))}}
+	r := &Recorder{numbering: n, lane: n.pool.newLane(len(n.recorders))}
 	n.recorders = append(n.recorders, r)
 	return r
 }
 
-// Add is [Collector.Add].
+// Add takes a flat or coded vector of strings or whole numbers. NULL is not a key.
+// If one is too long the error is a [*LongKeyError], and none is taken.
 func (r *Recorder) Add(keys *column.Vector) error {
-	keys, err := r.collector.add(keys)
+	keys, err := r.texts.of(keys)
 	if err != nil {
 		return err
 	}
-	hashes, start := r.collector.hashes, len(r.tags)
+	r.hashes = hashKeys(r.hashes, keys)
+	if err := r.lane.add(keys, r.hashes); err != nil {
+		return err
+	}
+	hashes, start := r.hashes, len(r.tags)
 	r.tags = append(r.tags, make([]uint32, len(hashes))...)
 	tags := r.tags[start:]
 	for row, hash := range hashes {

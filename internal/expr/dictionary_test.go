@@ -34,11 +34,11 @@ func TestIDsAreTracedAndNeverMixed(t *testing.T) {
 func TestKeysAreReadInPassesOfTheirOwn(t *testing.T) {
 	input := table{}.with("s STRING").with("n BIGINT").with("page STRING")
 	plan := must(input.plan("page, a=to_bitmap(dict_id('u', s)), b=max(dict_id('u', s)), c=min(dict_id('v', dict_id('u', s)))", "dict_id('u', n) < 5", Options{}))
-	got := fmt.Sprint(plan.Inputs())
+	got := fmt.Append(nil, plan.Inputs())
 	for _, call := range plan.IDCalls {
-		got += fmt.Sprint(" ", call.Dictionary, call.Pass, call.Keys.Inputs())
+		got = fmt.Append(got, " ", call.Dictionary, call.Pass, call.Keys.Inputs())
 	}
-	if want := "[2] u0 [1] u1 [0] v2 []"; got != want {
+	if want := "[2] u0 [1] u1 [0] v2 []"; string(got) != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }

@@ -60,7 +60,7 @@ func (m *Mirror) claimAfter(ctx context.Context, s *dictionary.Snapshot, from ui
 	}
 	claims := make([]ledger.Step, len(steps))
 	for i, step := range steps {
-		body, _ := json.Marshal(record{step.Mark.String(), step.Keys, step.NextID, staging}) // cannot fail on these types
+		body, _ := json.Marshal(record{step.String(), step.Keys, step.NextID, staging}) // cannot fail on these types
 		claims[i] = ledger.Step{Number: int64(step.Number), Owner: owner, Body: body}
 	}
 	return m.chain.Claim(ctx, claims...)
