@@ -1,8 +1,12 @@
 package loaders
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/doris-etl/doris-etl/configs"
 	"github.com/doris-etl/doris-etl/internal/expr"
@@ -27,8 +31,36 @@ func (r *run) findInput(ctx context.Context) (err error) {
 		}
 		options.Filters = append(options.Filters, filter)
 	}
-	r.listing, err = source.Find(ctx, options)
-	return err
+	if r.listing, err = source.Find(ctx, options); err != nil {
+		return err
+	}
+	for i, target := range r.job.Targets {
+		if err := cmp.Or(r.checkSpelling(options.Filters[i], target.Columns), r.checkOutput(ctx, target.Output)); err != nil {
+			return configs.Invalid(err)
+		}
+	}
+	return nil
+}
+
+func (r *run) checkSpelling(filter *expr.Filter, columns string) error {
+	if err := filter.CheckSpelling(r.listing.FolderValues); err != nil || columns == "" {
+		return err
+	}
+	parsed, err := expr.Parse(columns)
+	if err != nil {
+		return err
+	}
+	return parsed.CheckSpelling(r.listing.FolderValues)
+}
+
+// checkOutput keeps a result from becoming part of its own input. Only Parquet
+// could do so unnoticed: any other file there fails the next job.
+func (r *run) checkOutput(ctx context.Context, output string) error {
+	if strings.EqualFold(filepath.Ext(output), ".parquet") && r.listing.WouldFind(ctx, output) && !r.listing.Contains(ctx, output) {
+		return fmt.Errorf("the output %s would lie among the input's files, so the next job on them would count its rows again; "+
+			`write it somewhere else, or start its name with "_"`, output)
+	}
+	return nil
 }
 
 // openInput reads the footers of some of the listed files.

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -62,9 +63,16 @@ type Listing struct {
 	Roots []string
 
 	options    Options
-	pruned     map[string]bool // by resolved path
-	passedOver []*folder       // those that were pruned
-	sample     *File           // a file that was
+	entered    map[string][]visit         // by resolved path
+	values     map[string]map[string]bool // of the folders' columns, by name in lower case
+	pruned     map[string]bool            // by resolved path
+	passedOver []*folder                  // those that were pruned
+	sample     *File                      // a file that was
+}
+
+// FolderValues returns, in order, the values that folders gave a column, pruned ones too.
+func (l *Listing) FolderValues(name string) []string {
+	return slices.Sorted(maps.Keys(l.values[strings.ToLower(name)]))
 }
 
 // PrunedCount returns the number of folders, and of files, that were left out
@@ -100,6 +108,34 @@ func (l *Listing) Exists(ctx context.Context, resolved string) (bool, error) {
 func (l *Listing) Contains(ctx context.Context, path string) bool {
 	entry, err := l.options.Store.Stat(ctx, path)
 	return err == nil && (l.Pruned(entry.Resolved) || slices.ContainsFunc(l.Files, func(f *File) bool { return f.Is(&entry) }))
+}
+
+// WouldFind reports whether the same paths would lead to a file that is written at path.
+func (l *Listing) WouldFind(ctx context.Context, path string) bool {
+	var below []string
+	for path = l.resolve(ctx, path); path != ""; {
+		var name string
+		path, name = storage.Split(path)
+		below = slices.Insert(below, 0, name)
+		if slices.ContainsFunc(l.entered[path], func(v visit) bool { return v.leadsTo(below) }) {
+			return true
+		}
+	}
+	return false
+}
+
+// resolve follows the links in as much of a path as exists.
+func (l *Listing) resolve(ctx context.Context, path string) string {
+	if storage.IsRemote(path) {
+		return path
+	}
+	if entry, err := l.Store().Stat(ctx, path); err == nil {
+		return entry.Resolved
+	}
+	if folder, name := storage.Split(path); folder != "" {
+		return storage.Join(l.resolve(ctx, folder), name)
+	}
+	return path
 }
 
 // argument is a path that the user gave.

@@ -24,7 +24,6 @@ type walker struct {
 
 	next []*folder
 
-	entered map[visit]bool
 	files   map[string]*File // by resolved path
 	skipped map[string]bool
 }
@@ -40,18 +39,30 @@ type folder struct {
 
 // visit tells when links have led to a folder again, with nothing new to find.
 type visit struct {
-	argument         *argument
-	resolved, labels string
-	progress         progress
+	argument *argument
+	labels   string
+	progress progress
+}
+
+// leadsTo reports whether a file with these names below the folder would be input.
+func (v visit) leadsTo(names []string) bool {
+	at := v.progress
+	for i, name := range names {
+		next, wanted, hidden := v.argument.choose(at, name, i < len(names)-1)
+		if at = next; !wanted || hidden {
+			return false
+		}
+	}
+	return true
 }
 
 func newWalker(options Options) *walker {
 	return &walker{
-		Listing: &Listing{options: options, pruned: map[string]bool{}},
+		Listing: &Listing{options: options, entered: map[string][]visit{}, values: map[string]map[string]bool{}, pruned: map[string]bool{}},
 		workers: options.Workers,
 		sieve:   newFolderSieve(options),
 		tables:  tableGuard{store: options.Store, off: options.Raw},
-		entered: map[visit]bool{}, files: map[string]*File{}, skipped: map[string]bool{},
+		files:   map[string]*File{}, skipped: map[string]bool{},
 	}
 }
 
@@ -126,7 +137,7 @@ func (w *walker) list(ctx context.Context, folders []*folder) error {
 }
 
 func (w *walker) consider(in *folder, entry *storage.Entry) error {
-	next, wanted, hidden := in.choose(entry)
+	next, wanted, hidden := in.argument.choose(in.progress, entry.Name(), entry.IsFolder)
 	switch {
 	case !wanted:
 		return nil
@@ -146,7 +157,7 @@ func (w *walker) consider(in *folder, entry *storage.Entry) error {
 	if below.labels, err = in.labels.into(entry); err != nil {
 		return err
 	}
-	if w.sieve.mayPass(below.labels.final()) {
+	if w.mayPass(below.labels.final()) {
 		w.enter(below)
 	} else {
 		in.argument.found, w.pruned[entry.Resolved] = true, true
@@ -155,26 +166,36 @@ func (w *walker) consider(in *folder, entry *storage.Entry) error {
 	return nil
 }
 
-// choose reports whether an entry is input or may lead to some, and if so whether
-// its name hides it.
-func (f *folder) choose(entry *storage.Entry) (next progress, wanted, hidden bool) {
-	if f.progress == 0 {
-		return 0, true, isHidden(entry.Name())
+// choose reports whether an entry of a folder is input or may lead to some, and if
+// so whether its name hides it.
+func (a *argument) choose(at progress, name string, isFolder bool) (next progress, wanted, hidden bool) {
+	if at == 0 {
+		return 0, true, isHidden(name)
 	}
-	p := f.argument.pattern
-	all, asked := p.step(f.progress, entry.Name())
-	if p.matches(asked, entry.IsFolder) {
+	all, asked := a.pattern.step(at, name)
+	if a.pattern.matches(asked, isFolder) {
 		return 0, true, false
 	}
-	return asked, p.matches(all, entry.IsFolder) || entry.IsFolder && all != 0, asked == 0 || !entry.IsFolder
+	return asked, a.pattern.matches(all, isFolder) || isFolder && all != 0, asked == 0 || !isFolder
 }
 
 func (w *walker) enter(f *folder) {
-	v := visit{f.argument, f.Resolved, describeLabels(f.labels.all), f.progress}
-	if !w.entered[v] {
-		w.entered[v] = true
+	if v := (visit{f.argument, describeLabels(f.labels.all), f.progress}); !slices.Contains(w.entered[f.Resolved], v) {
+		w.entered[f.Resolved] = append(w.entered[f.Resolved], v)
 		w.next = append(w.next, f)
 	}
+}
+
+// mayPass also notes the values that it is asked about.
+func (w *walker) mayPass(labels []label) bool {
+	for _, l := range labels {
+		name := strings.ToLower(l.name)
+		if w.values[name] == nil {
+			w.values[name] = map[string]bool{}
+		}
+		w.values[name][l.text] = true
+	}
+	return w.sieve.mayPass(labels)
 }
 
 func (w *walker) add(a *argument, file *File) error {
@@ -185,7 +206,7 @@ func (w *walker) add(a *argument, file *File) error {
 		}
 		return nil
 	}
-	if w.sieve.mayPass(file.labels) {
+	if w.mayPass(file.labels) {
 		w.files[file.Resolved], w.Files = file, append(w.Files, file)
 	} else {
 		w.pruned[file.Resolved], w.sample = true, file
