@@ -1,11 +1,13 @@
 package loaders
 
 import (
+	"context"
 	"errors"
 	"io"
 	"slices"
 	"time"
 
+	"github.com/doris-etl/doris-etl/configs"
 	"github.com/doris-etl/doris-etl/intcodec"
 	"github.com/doris-etl/doris-etl/internal/column"
 )
@@ -25,8 +27,8 @@ const codecSample = 1 << 20
 
 // CompareCodecs is [Inspect], and also tries every pipeline on each column of
 // integers, dates, timestamps or short decimals.
-func CompareCodecs(paths []string) ([]FileInfo, error) {
-	return inspect(paths, func(info *FileInfo, file column.File) error {
+func CompareCodecs(ctx context.Context, s3 configs.S3, paths []string) ([]FileInfo, error) {
+	return inspect(ctx, s3, paths, func(info *FileInfo, file column.File) error {
 		for i, field := range file.Fields() {
 			if t := field.Type; field.Unreadable != "" || field.List || t.IsBytes() || t.IsFloat() || t.Kind < column.Int8 {
 				continue

@@ -43,18 +43,20 @@ type ColumnInfo struct {
 }
 
 // Inspect describes the files that paths lead to, from their metadata.
-func Inspect(paths []string) ([]FileInfo, error) {
-	return inspect(paths, func(*FileInfo, column.File) error { return nil })
+func Inspect(ctx context.Context, s3 configs.S3, paths []string) ([]FileInfo, error) {
+	return inspect(ctx, s3, paths, func(*FileInfo, column.File) error { return nil })
 }
 
-func inspect(paths []string, more func(*FileInfo, column.File) error) ([]FileInfo, error) {
-	ctx := context.Background()
-	listing, err := findRaw(ctx, paths)
+func inspect(ctx context.Context, s3 configs.S3, paths []string, more func(*FileInfo, column.File) error) ([]FileInfo, error) {
+	listing, err := findRaw(ctx, s3, paths)
 	if err != nil {
 		return nil, err
 	}
 	infos := make([]FileInfo, len(listing.Files))
 	for i, file := range listing.Files {
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
 		opened, err := file.OpenColumns(ctx)
 		if err != nil {
 			return nil, err
@@ -70,11 +72,14 @@ func inspect(paths []string, more func(*FileInfo, column.File) error) ([]FileInf
 	return infos, nil
 }
 
-// findRaw lists files to look at, not to count. It reaches S3 as the AWS_*
-// variables and the AWS profile say.
-func findRaw(ctx context.Context, paths []string) (*source.Listing, error) {
+// findRaw lists files to look at, not to count.
+func findRaw(ctx context.Context, s3 configs.S3, paths []string) (*source.Listing, error) {
+	job := configs.Job{Source: configs.Source{Paths: paths}, S3: s3, Targets: []configs.Target{{}}}
+	if err := job.Validate(); err != nil {
+		return nil, err
+	}
 	return source.Find(ctx, source.Options{
-		Source: configs.Source{Paths: paths}, Store: storage.New(configs.S3{}, ""), Raw: true,
+		Source: job.Source, Store: storage.New(s3, ""), Raw: true,
 		Zone: time.UTC, Workers: 1, Budget: memory.NewBudget(memory.DefaultLimit()),
 	})
 }
@@ -104,8 +109,8 @@ func (info *FileInfo) describe(file column.File) error {
 
 // ReadValue returns the bytes in one row of a column of strings, bytes or
 // sketches. Rows are counted from 1.
-func ReadValue(ctx context.Context, path, name string, row int64) (value []byte, err error) {
-	listing, err := findRaw(ctx, []string{path})
+func ReadValue(ctx context.Context, s3 configs.S3, path, name string, row int64) (value []byte, err error) {
+	listing, err := findRaw(ctx, s3, []string{path})
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +12,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/doris-etl/doris-etl/configs"
 	"github.com/doris-etl/doris-etl/internal/column"
 	"github.com/doris-etl/doris-etl/internal/printable"
 	"github.com/doris-etl/doris-etl/loaders"
@@ -49,23 +51,28 @@ func newInspectCommand() *cobra.Command {
 	flags.Int64Var(&o.row, "row", 1, "the row of that value, counted from 1")
 	flags.StringVar(&o.value, "value", "", "take apart this `base64` text, or standard input if it is -")
 	flags.BoolVar(&o.json, "json", false, "describe files as JSON")
+	configs.AddS3Flags(flags)
 	cmd.MarkFlagsMutuallyExclusive("codecs", "column", "value")
 	cmd.MarkFlagsMutuallyExclusive("json", "column", "value")
 	return cmd
 }
 
-func (o *inspectOptions) run(cmd *cobra.Command, paths []string) (err error) {
+func (o *inspectOptions) run(cmd *cobra.Command, paths []string) error {
+	job, err := configs.FromFlags(cmd.Flags())
+	if err != nil {
+		return err
+	}
 	out := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
 	value, name := []byte(o.value), "the value"
 	switch {
 	case o.column != "":
-		value, err = loaders.ReadValue(cmd.Context(), paths[0], o.column, o.row)
+		value, err = loaders.ReadValue(cmd.Context(), job.S3, paths[0], o.column, o.row)
 		name = fmt.Sprintf("%s, row %d: %s", paths[0], o.row, o.column)
 	case o.value == "-":
 		text := transform.NewReader(cmd.InOrStdin(), unicode.BOMOverride(transform.Nop))
 		value, err = io.ReadAll(io.LimitReader(text, 2*column.MaxValueBytes-1))
 	case len(paths) > 0:
-		return errors.Join(o.printFiles(out, paths), out.Flush())
+		return errors.Join(o.printFiles(cmd.Context(), out, job.S3, paths), out.Flush())
 	}
 	if err != nil {
 		return err
@@ -76,12 +83,12 @@ func (o *inspectOptions) run(cmd *cobra.Command, paths []string) (err error) {
 	return out.Flush()
 }
 
-func (o *inspectOptions) printFiles(w io.Writer, paths []string) error {
+func (o *inspectOptions) printFiles(ctx context.Context, w io.Writer, s3 configs.S3, paths []string) error {
 	inspect := loaders.Inspect
 	if o.codecs {
 		inspect = loaders.CompareCodecs
 	}
-	files, err := inspect(paths)
+	files, err := inspect(ctx, s3, paths)
 	if err != nil {
 		return err
 	}
