@@ -35,12 +35,11 @@ type chunkReader struct {
 	coded      bool // the current page is
 	codes      intcodec.HybridDecoder
 	dictionary dictionary
-	values     valueDecoder
+	flatDecoder
 
 	piece      column.Vector // a view of denseCodes
 	denseCodes []uint32
 	nulls      []bool
-	converted  column.Vector
 	withNulls  column.Vector
 }
 
@@ -96,15 +95,7 @@ func (r *chunkReader) openDictionary(h *format.DictionaryPageHeader) error {
 	if err != nil {
 		return err
 	}
-	if err := r.values.reset(r.leaf.storage, format.Plain, body); err != nil {
-		return err
-	}
-	entries, err := r.readFlat(int(h.NumValues))
-	if err != nil {
-		return err
-	}
-	r.dictionary.set(entries)
-	return nil
+	return r.dictionary.decode(r.leaf, body, int(h.NumValues))
 }
 
 func (r *chunkReader) openV1(h *format.DataPageHeader) error {
@@ -203,7 +194,7 @@ func (r *chunkReader) readNullable(levels []uint32) (*column.Vector, error) {
 // readValues returns a piece of n values.
 func (r *chunkReader) readValues(n int) (*column.Vector, error) {
 	if !r.coded {
-		return r.readFlat(n)
+		return r.readFlat(r.leaf, n)
 	}
 	r.denseCodes = column.Resize(r.denseCodes, n)
 	if err := r.codes.Read(r.denseCodes); err != nil {
@@ -213,10 +204,16 @@ func (r *chunkReader) readValues(n int) (*column.Vector, error) {
 	return &r.piece, intcodec.CheckCodes(r.denseCodes, r.dictionary.size)
 }
 
-func (r *chunkReader) readFlat(n int) (*column.Vector, error) {
-	stored, err := r.values.read(n)
+// flatDecoder gives stored values the type of their column.
+type flatDecoder struct {
+	values    valueDecoder
+	converted column.Vector
+}
+
+func (d *flatDecoder) readFlat(l *leaf, n int) (*column.Vector, error) {
+	stored, err := d.values.read(n)
 	if err != nil {
 		return nil, err
 	}
-	return r.leaf.convert(stored, &r.converted, r.leaf.Type)
+	return l.convert(stored, &d.converted, l.Type)
 }

@@ -1,6 +1,10 @@
 package parquet
 
 import (
+	"sync"
+
+	"github.com/parquet-go/parquet-go/format"
+
 	"github.com/doris-etl/doris-etl/internal/column"
 )
 
@@ -12,6 +16,25 @@ type dictionary struct {
 	entries joiner
 	size    int // entries in the file; the code of NULL
 	longest int // bytes in an entry
+}
+
+// dictionaryDecoders grow as large as a dictionary, so columns share them.
+var dictionaryDecoders = sync.Pool{New: func() any { return new(flatDecoder) }}
+
+// decode takes the n entries of a dictionary page.
+func (d *dictionary) decode(l *leaf, page []byte, n int) error {
+	decoder := dictionaryDecoders.Get().(*flatDecoder)
+	if len(page) <= maxPooledBytes {
+		defer dictionaryDecoders.Put(decoder)
+	}
+	if err := decoder.values.reset(l.storage, format.Plain, page); err != nil {
+		return err
+	}
+	entries, err := decoder.readFlat(l, n)
+	if err == nil {
+		d.set(entries)
+	}
+	return err
 }
 
 func (d *dictionary) set(values *column.Vector) {

@@ -3,6 +3,7 @@ package source
 import (
 	"cmp"
 	"slices"
+	"sync"
 
 	"github.com/doris-etl/doris-etl/internal/column"
 )
@@ -16,6 +17,15 @@ const (
 	longValues = 16 << 20
 	// wideColumns is where the pages of one scan take too much memory for each worker to have its own.
 	wideColumns = 256
+)
+
+// A scan holds about this much for each column: its buffers, and a dictionary that
+// writers give up at about 1 MiB. All scans may take a share of the budget, and a little more.
+const (
+	columnBuffers    = 256 << 10
+	columnDictionary = 1 << 20
+	scanShare        = 4
+	scanAllowance    = 48 << 20
 )
 
 // part is a group, or one slice of a shared one.
@@ -33,7 +43,7 @@ func (d *Dataset) Divide(ordered bool) {
 		return
 	}
 	var last []*group // they come after all others, and run side by side
-	groups, left := d.groups, d.rows
+	groups, left, scans := d.groups, d.rows, d.scansThatFit()
 	d.groups, d.parts = nil, nil
 	for _, g := range groups {
 		columns := int64(len(g.member.schema.scanned))
@@ -42,14 +52,18 @@ func (d *Dataset) Divide(ordered bool) {
 		// The other workers would run out of rows, and wait for a while that matters.
 		holdsUp := g.rows*workers > left && 4*g.rows*workers > d.rows
 		left -= g.rows
-		if columns > 0 && g.rows > 2*sliceRows && (holdsUp || columns >= wideColumns || ordered && g.rows*columns > longValues) {
+		wide := columns >= wideColumns || scans < workers
+		if columns > 0 && g.rows > 2*sliceRows && (holdsUp || wide || ordered && g.rows*columns > longValues) {
 			g.shared = newSharedScan(g, sliceRows, d.options.Workers)
 		}
-		if g.shared != nil && !ordered && columns < wideColumns {
+		if g.shared != nil && !ordered && !wide {
 			last = append(last, g)
 		} else {
 			d.schedule(g)
 		}
+	}
+	if scans < workers {
+		d.takeTurns(int(scans))
 	}
 	first := len(d.parts)
 	for _, g := range last {
@@ -57,6 +71,25 @@ func (d *Dataset) Divide(ordered bool) {
 	}
 	progress := func(p part) float64 { return float64(p.slice) / float64(p.shared.slices) }
 	slices.SortStableFunc(d.parts[first:], func(a, b part) int { return cmp.Compare(progress(a), progress(b)) })
+}
+
+// scansThatFit returns how many groups may be read at one time.
+func (d *Dataset) scansThatFit() int64 {
+	scans := int64(d.options.Workers)
+	for _, g := range d.groups {
+		bytes := int64(len(g.member.schema.scanned)) * (min(32*g.rows, columnBuffers) + min(8*g.rows, columnDictionary))
+		scans = min(scans, max((d.options.Budget.Limit()/scanShare+scanAllowance)/max(bytes, 1), 1))
+	}
+	return scans
+}
+
+// takeTurns lets only so many groups be read at one time. Parts start in order, so
+// the group that one waits for is always under way.
+func (d *Dataset) takeTurns(scans int) {
+	for i := scans; i < len(d.groups); i++ {
+		turn := make(chan struct{})
+		d.groups[i].turn, d.groups[i-scans].ended = turn, sync.OnceFunc(func() { close(turn) })
+	}
 }
 
 func (d *Dataset) schedule(g *group) {

@@ -23,14 +23,30 @@ type group struct {
 	firstRow, rows int64
 	shared         *sharedScan // nil if it is one part
 
+	// Where memory is short, a group is read only once an earlier one has ended.
+	turn  <-chan struct{}
+	ended func()
+
 	opening sync.Once
 	file    *Opened
 	plan    *prefetch.Plan
 	err     error
 }
 
-// open may be called by many, and early.
+// open waits until a group may be read.
 func (d *Dataset) open(g *group) error {
+	if g.turn != nil {
+		<-g.turn
+	}
+	err := d.prepare(g)
+	if err != nil && g.ended != nil {
+		g.ended()
+	}
+	return err
+}
+
+// prepare may be called by many, and early.
+func (d *Dataset) prepare(g *group) error {
 	g.opening.Do(func() {
 		if g.file, g.err = d.acquire(g.member); g.err == nil && g.file.remote != nil {
 			g.plan = d.ahead.pool.Plan(g.file.remote, g.order, g.file.Forecast(g.index, g.member.schema.scanned))
@@ -47,7 +63,9 @@ func (g *group) free() {
 	if g.plan != nil {
 		g.plan.Close()
 	}
-	g.file, g.plan = nil, nil
+	if g.file, g.plan = nil, nil; g.ended != nil {
+		g.ended()
+	}
 }
 
 // lookahead opens the groups of remote files before their turn, so that their
@@ -69,7 +87,7 @@ func (d *Dataset) lookBeyond(current *group) {
 	end := int64(min(current.order+storage.MaxRequests, len(d.groups)))
 	for next := d.ahead.next.Load(); next < end; next = d.ahead.next.Load() {
 		if g := d.groups[next]; d.ahead.next.CompareAndSwap(next, next+1) && storage.IsRemote(g.member.Resolved) {
-			d.ahead.opening.Go(func() { _ = d.open(g) }) // its reader gets the error
+			d.ahead.opening.Go(func() { _ = d.prepare(g) }) // its reader gets the error
 		}
 	}
 }
