@@ -56,7 +56,11 @@ func TestShardsGiveWhatOneMachineDoes(t *testing.T) {
 		{Output: "none.csv", Columns: aggregates, Where: "day < 0"},
 		{Output: "rows.parquet"},
 	}
-	input := writeVisits(t, 30_000)
+	rows := 30_000
+	if testing.Short() {
+		rows = 3000
+	}
+	input := writeVisits(t, rows)
 	want, built := buildFiles(t, configs.Job{}, input, targets...)
 	for _, c := range []struct {
 		shards, merges int
