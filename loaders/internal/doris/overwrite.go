@@ -60,14 +60,23 @@ func (s *Sink) stage() (connector.Part, error) {
 	if err := s.dropStaging(s.ctx, s.run); err != nil {
 		return connector.Part{}, err
 	}
+	// Each statement is tried once. If a retry got through and the first attempt came late, it
+	// would make the staging again, empty, and a late swap would put that in the table's place.
+	config := s.options.Connection
+	config.Sleep = func(context.Context, time.Duration) error { return errors.ErrUnsupported }
+	once, err := connector.New(config)
+	if err != nil {
+		return connector.Part{}, err
+	}
+	defer once.Close()
 	// A statement that was broken off might make its staging after that has been dropped.
 	if s.run.Whole {
-		return connector.Part{Table: s.stagedTable(s.run)}, s.client.CreateTableLike(s.lasting, s.stagedTable(s.run), s.name)
+		return connector.Part{Table: s.stagedTable(s.run)}, once.CreateTableLike(s.lasting, s.stagedTable(s.run), s.name)
 	}
 	staged := connector.Part{Table: s.name, Temporary: true}
 	for i, p := range s.scope.partitions {
 		p.Name, p.Temporary = fmt.Sprintf("%s%d_%d", stagedPartitionPrefix, s.run.Number, i), true
-		if err := s.client.AddPartition(s.lasting, s.name, p); err != nil || s.ctx.Err() != nil {
+		if err := once.AddPartition(s.lasting, s.name, p); err != nil || s.ctx.Err() != nil {
 			return staged, cmp.Or(err, s.ctx.Err())
 		}
 		staged.Partitions = append(staged.Partitions, p.Name)

@@ -217,6 +217,20 @@ func TestStagingThatIsMadeAgainIsNotSwappedIn(t *testing.T) {
 	s.isExact()
 }
 
+func TestLateStatementsEmptyNothing(t *testing.T) {
+	for scope, statements := range map[string][2]string{"all": {" LIKE ", "REPLACE WITH"}, days[0]: {"ADD TEMPORARY", "REPLACE PARTITION"}} {
+		s := newTrial(t, sums, ranged)
+		s.add(days[0])
+		for _, statement := range statements {
+			s.Inject(doristest.Fault{At: doristest.BeforeStatement, Match: statement, Delay: time.Minute})
+		}
+		s.fails(nil, "Nothing in db.t was replaced", replacing(scope))
+		s.loads(1, replacing(scope))
+		s.Advance(time.Hour)
+		s.isExact()
+	}
+}
+
 func TestStagingIsVerified(t *testing.T) {
 	s := newTrial(t, duplicate, ranged)
 	s.add(days[0])

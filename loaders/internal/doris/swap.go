@@ -63,7 +63,7 @@ func holdsRowsOf(run *ledger.Run, partitions []connector.Partition) bool {
 func (t *Table) swap(ctx context.Context, run *ledger.Run) error {
 	if run.Whole {
 		staged := t.stagedTable(run)
-		// The name alone proves nothing: a CREATE that was delayed can have made it again, empty.
+		// The name alone proves nothing: the table may have been made again, empty.
 		if partitions, err := t.client.Partitions(ctx, staged, false); errors.Is(err, connector.ErrNoTable) {
 			return nil
 		} else if !holdsRowsOf(run, partitions) {
