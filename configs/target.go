@@ -21,6 +21,9 @@ type Target struct {
 	Columns string `mapstructure:"columns"`
 	// Where keeps only the rows for which this condition holds.
 	Where string `mapstructure:"where"`
+	// IDRange, unless it is zero, splits each group by ranges of so many ids, for
+	// Doris's orthogonal_bitmap_* functions. The range's number becomes one more key.
+	IDRange int `mapstructure:"id_range"`
 	// Output is a file that ends in .parquet, .csv or .jsonl.
 	Output string `mapstructure:"output"`
 	// Table is a table in Doris, as database.table.
@@ -34,9 +37,21 @@ type Target struct {
 	Reload bool `mapstructure:"reload"`
 }
 
+// AllColumns returns the Columns of a valid target, with the key that IDRange adds.
+func (t Target) AllColumns() string {
+	if t.IDRange == 0 {
+		return t.Columns
+	}
+	columns, _ := expr.SplitByIDRange(t.Columns, t.IDRange)
+	return columns
+}
+
 func (t *Target) validate() error {
 	var faults []error
-	if t.Columns != "" {
+	if t.IDRange != 0 {
+		_, err := expr.SplitByIDRange(t.Columns, t.IDRange)
+		faults = append(faults, err)
+	} else if t.Columns != "" {
 		_, err := expr.Parse(t.Columns)
 		faults = append(faults, err)
 	}

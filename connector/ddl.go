@@ -90,6 +90,22 @@ func (c *Client) alter(ctx context.Context, name TableName, statement string) er
 	}))
 }
 
+var hashClause = regexp.MustCompile(`(?m)^DISTRIBUTED BY HASH\((.*)\) BUCKETS `)
+
+// HashedBy returns the columns that choose a row's bucket, or none if chance does.
+func (c *Client) HashedBy(ctx context.Context, name TableName) (columns []string, err error) {
+	rows, err := c.mysql.query(ctx, showCreateSQL(name))
+	if err != nil || len(rows) == 0 {
+		return nil, tableError(name, err)
+	}
+	if clause := hashClause.FindStringSubmatch(rows[0]["Create Table"]); clause != nil {
+		for _, column := range quotedName.FindAllString(clause[1], -1) {
+			columns = append(columns, unquoteName(column))
+		}
+	}
+	return columns, nil
+}
+
 // Tables lists the tables of a database that the user may see.
 func (c *Client) Tables(ctx context.Context, database string) (names []string, err error) {
 	rows, err := c.mysql.query(ctx, tablesSQL(database))

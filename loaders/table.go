@@ -69,7 +69,7 @@ func (r *run) keyOf(k *task) ledger.Key {
 
 func definitionOf(job *configs.Job, target int) ledger.Definition {
 	config := job.Targets[target]
-	d := ledger.Definition{Columns: config.Columns, Timezone: cmp.Or(job.Timezone, "UTC"), ColumnNames: job.Source.ColumnNames, MissingAsNull: job.Source.MissingAsNull}
+	d := ledger.Definition{Columns: config.AllColumns(), Timezone: cmp.Or(job.Timezone, "UTC"), ColumnNames: job.Source.ColumnNames, MissingAsNull: job.Source.MissingAsNull}
 	if job.Where+config.Where != "" {
 		d.Where = []string{job.Where, config.Where}
 	}

@@ -31,7 +31,7 @@ func (r *run) newTarget(config configs.Target) (t *target, err error) {
 	t = &target{config: config, tapes: map[*expr.IDCall][]dictionary.Tape{}}
 	columns := expr.PassThrough(r.dataset.Names())
 	if config.Columns != "" {
-		if columns, err = expr.Parse(config.Columns); err != nil {
+		if columns, err = expr.Parse(config.AllColumns()); err != nil {
 			return nil, configs.Invalid(err)
 		}
 	}

@@ -23,7 +23,7 @@ condition on the input's columns. Both are written in Doris's SQL, with:
   on those  bitmap_count hll_cardinality bitmap_and bitmap_or bitmap_xor
             bitmap_and_not bitmap_contains bitmap_to_string bitmap_to_base64
             bitmap_from_base64 hll_to_base64 hll_from_base64
-  ids       dict_id numbered_by
+  ids       id_range dict_id numbered_by
   convert   bitmap_from_roaring bitmap_from_roaring64 bitmap_from_clickhouse
             bitmap_to_roaring bitmap_to_roaring64 bitmap_to_clickhouse
   operators + - * / % DIV = != < <= > >= <=> AND OR NOT IN BETWEEN LIKE IS NULL
@@ -37,6 +37,7 @@ func newJobCommand(target *configs.Target) *cobra.Command {
 	cmd := &cobra.Command{DisableFlagsInUseLine: true}
 	asJSON := cmd.Flags().Bool("json", false, "print the summary as one JSON object on standard output")
 	cmd.Flags().StringVar(&target.Columns, "columns", "", "the `list` of columns to compute (default: all, as they are)")
+	cmd.Flags().IntVar(&target.IDRange, "id-range", 0, "split each group by ranges of so many `ids`, for Doris's orthogonal_bitmap_* functions")
 	configs.AddFlags(cmd.Flags())
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
 		switch {

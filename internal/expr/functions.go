@@ -64,6 +64,8 @@ var functions = map[string]function{
 	"dict_id":     {2, 2, dictID},
 	"numbered_by": {2, 2, numberedBy},
 
+	"id_range": {3, 3, idRange},
+
 	"bitmap_count":       {1, 1, cardinality(column.Bitmap)},
 	"hll_cardinality":    {1, 1, cardinality(column.HLL)},
 	"bitmap_and":         {2, unlimited, setOperation(dorisformat.AppendBitmapAnd)},

@@ -47,6 +47,9 @@ func isBound(bindings []binding, c *connector.Column) bool {
 
 // bind checks that the table can be loaded with the job's rows. Its error lists every problem.
 func bind(table *connector.Table, target Target) ([]binding, error) {
+	if why := rangeProblem(table, target); why != "" {
+		return nil, misfit(table, []string{why})
+	}
 	bindings, problems := match(table, target)
 	problem := func(format string, args ...any) { problems = append(problems, fmt.Sprintf(format, args...)) }
 	mustMerge := target.Grouped && !target.Overwrite

@@ -38,13 +38,15 @@ func describeOrCreate(ctx context.Context, client *connector.Client, target Targ
 //
 // Groups that can merge get an aggregate table. All else gets one that keeps every
 // row, sorted by the job's keys or else by one column. The first date among the keys
-// makes a partition for each day, or for each hour if hours are overwritten.
+// makes a partition for each day, or for each hour if hours are overwritten. A table that
+// is split by id range has no partitions, and the range alone chooses a row's bucket.
 func Define(target Target) (connector.Definition, error) {
 	d := connector.Definition{Table: connector.Table{Name: target.Table, Model: connector.Duplicate}, Buckets: buckets}
 	if target.Grouped && !slices.ContainsFunc(target.Columns, func(c Column) bool { return c.Merge == Finished }) {
 		d.Model = connector.Aggregate
 	}
 	var values []connector.Column
+	ranges := target.rangeKey()
 	for i, from := range target.Columns {
 		to := connector.Column{Name: from.Name, Type: storedAs(from.Type)}
 		switch {
@@ -61,7 +63,7 @@ func Define(target Target) (connector.Definition, error) {
 			return d, fmt.Errorf("the key %q is a %s, which Doris takes in no key; cast it to a DECIMAL", from.Name, from.Type)
 		case to.Type.Name == "STRING":
 			to.Type = connector.Type{Name: "VARCHAR", Size: longestKey}
-		case d.PartitionBy == "" && (from.Type.Kind == column.Date || from.Type.Kind == column.DateTime && (target.Grouped || target.byTime())):
+		case d.PartitionBy == "" && ranges == "" && (from.Type.Kind == column.Date || from.Type.Kind == column.DateTime && (target.Grouped || target.byTime())):
 			d.PartitionBy, d.Unit, to.NotNull = to.Name, "day", true
 		}
 		to.Key = true
@@ -76,6 +78,11 @@ func Define(target Target) (connector.Definition, error) {
 			if key.Name != d.PartitionBy || len(d.Columns) == 1 {
 				d.HashBy = append(d.HashBy, key.Name)
 			}
+		}
+	}
+	if ranges != "" {
+		if d.HashBy = []string{ranges}; target.Scope != "" && !isWhole(target.Scope) {
+			return d, fmt.Errorf("a table that is split by id range has no partitions to overwrite %s in; append to it, or overwrite all", target.Scope)
 		}
 	}
 	if when, _, _ := parseSpan(target.Scope); when.hourly {

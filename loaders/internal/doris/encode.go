@@ -33,6 +33,9 @@ type encoding struct {
 // preflight checks a table and its cluster against a target, and changes nothing.
 func preflight(ctx context.Context, client *connector.Client, table *connector.Table, target Target) (*encoding, error) {
 	bindings, err := bind(table, target)
+	if err == nil {
+		err = checkRanges(ctx, client, table, target)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -52,7 +52,7 @@ func (r *results) produce(t *table, groups []uint32,
 					return err
 				}
 				if size := len(v.Data) - before; size > column.MaxValueBytes {
-					return t.keys.explain(groups[rows], fmt.Errorf("a value takes %d bytes, which is past the limit of 1 GiB: split it into buckets by id range", size))
+					return t.keys.explain(groups[rows], fmt.Errorf("a value takes %d bytes, which is past the limit of 1 GiB: split it with --id-range", size))
 				}
 				bytes += len(v.Data)
 			}

@@ -46,7 +46,7 @@ func (w *workshop) settled(bytes int) {
 	case !w.large:
 		w.outgrown = w.outgrown || 2*bytes > w.room
 	case bytes > w.room && w.err == nil:
-		w.err = fmt.Errorf("one key's bitmap is too large to build in %s of memory: split it into buckets by id range, "+
+		w.err = fmt.Errorf("one key's bitmap is too large to build in %s of memory: split it with --id-range, "+
 			"number sparse ids with dict_id, or raise --memory", humanize.IBytes(uint64(w.config.Budget.Limit())))
 	}
 }
