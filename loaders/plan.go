@@ -35,6 +35,8 @@ type TargetForecast struct {
 	Table   string         `json:"table,omitempty"`
 	Grouped bool           `json:"grouped"`
 	Columns []ResultColumn `json:"columns"`
+	// Prediction is nil if the target has no rows to sample, or none were to be read.
+	Prediction *Prediction `json:"prediction,omitempty"`
 	// Checked says that Doris was asked about the table, and Exists what it said.
 	Checked bool `json:"checked"`
 	Exists  bool `json:"exists"`
@@ -57,14 +59,14 @@ type ResultColumn struct {
 	Key  bool   `json:"key,omitempty"`
 }
 
-// Plan makes the checks that come before a run, reads no rows and changes nothing. A
-// job without an address for Doris is planned without asking it. If only targets have
-// problems, the forecast comes with an error that joins them.
-func Plan(ctx context.Context, job *configs.Job, options ...Option) (*Forecast, error) {
+// Plan makes the checks that come before a run, predicts each target's sizes from a
+// sample, and changes nothing. A job without an address for Doris is planned without
+// asking it. If only targets have problems, the forecast comes with an error that joins them.
+func Plan(ctx context.Context, job *configs.Job, sampling Sampling, options ...Option) (*Forecast, error) {
 	planned, offline := *job, len(job.Doris.HTTP)+len(job.Doris.MySQL) == 0
 	if planned.Targets = slices.Clone(job.Targets); offline {
 		for i, t := range job.Targets {
-			planned.Targets[i] = configs.Target{Columns: t.Columns, Where: t.Where, Output: t.Output}
+			planned.Targets[i] = configs.Target{Columns: t.AllColumns(), Where: t.Where, Output: t.Output}
 		}
 	}
 	r, err := newRun(&planned, options)
@@ -80,7 +82,7 @@ func Plan(ctx context.Context, job *configs.Job, options ...Option) (*Forecast, 
 	for i, t := range job.Targets {
 		f.Targets[i] = TargetForecast{Output: t.Output, Table: t.Table, Checked: t.Table != "" && !offline}
 	}
-	files, refusals := r.planFiles(ctx, f.Targets)
+	files, lacking, refusals := r.planFiles(ctx, f.Targets)
 	opened := files
 	if len(files) == 0 { // the columns and the table can be checked all the same
 		opened = r.listing.Files
@@ -103,15 +105,20 @@ func Plan(ctx context.Context, job *configs.Job, options ...Option) (*Forecast, 
 		for _, output := range t.plan.Outputs {
 			target.Columns = append(target.Columns, ResultColumn{output.Name, output.Type.String(), target.Grouped && !output.Aggregated})
 		}
-		if err := cmp.Or(r.planTable(ctx, t, target), refusals[i]); err != nil {
+		var unreadable error
+		if len(files) > 0 && sampling.Rows > 0 {
+			target.Prediction, unreadable = r.predict(ctx, t, lacking[i], sampling)
+		}
+		if err := cmp.Or(r.planTable(ctx, t, target), refusals[i], r.foreseeIDs(ctx, t, i), unreadable); err != nil {
 			target.Problem, problems = err.Error(), append(problems, err)
 		}
 	}
 	return f, errors.Join(problems...)
 }
 
-// planFiles returns the files that some target lacks, and what each table's ledger has against a run.
-func (r *run) planFiles(ctx context.Context, targets []TargetForecast) (files []*source.File, refusals []error) {
+// planFiles returns the files that some target lacks and, by target, those that it lacks,
+// or nil for all, and what its ledger has against a run.
+func (r *run) planFiles(ctx context.Context, targets []TargetForecast) (files []*source.File, lacks []map[*source.File]bool, refusals []error) {
 	wanted, wantsAll := map[*source.File]bool{}, false
 	for i := range targets {
 		var lacking map[*source.File]bool
@@ -120,13 +127,14 @@ func (r *run) planFiles(ctx context.Context, targets []TargetForecast) (files []
 			lacking, err = r.preview(ctx, i)
 		}
 		if refusals = append(refusals, err); !targets[i].Checked || err != nil {
-			wantsAll = true
+			wantsAll, lacks = true, append(lacks, nil)
 			continue
 		}
+		lacks = append(lacks, lacking)
 		maps.Copy(wanted, lacking)
 		targets[i].KnownFiles = len(r.listing.Files) - len(lacking)
 	}
-	return slices.DeleteFunc(slices.Clone(r.listing.Files), func(f *source.File) bool { return !wantsAll && !wanted[f] }), refusals
+	return slices.DeleteFunc(slices.Clone(r.listing.Files), func(f *source.File) bool { return !wantsAll && !wanted[f] }), lacks, refusals
 }
 
 func (r *run) planTable(ctx context.Context, t *target, f *TargetForecast) error {

@@ -18,26 +18,38 @@ const shownFiles = 20
 func newPlanCommand() *cobra.Command {
 	var target configs.Target
 	cmd := newJobCommand(&target)
-	cmd.Use, cmd.Short = "plan INPUT... [the flags of load]", "Show what load would do, and change nothing"
+	cmd.Use, cmd.Short = "plan INPUT... [the flags of load or build]", "Show what a job would do, predict its sizes, and change nothing"
 	cmd.Long = cmd.Short + `.
 
 It lists the files, checks the table against the job and, if the table is missing or
-Doris has no address, prints the DDL that --create-table runs. It reads no rows, and
-fails if load would be refused.
+Doris has no address, prints the DDL that --create-table runs. From a sample, it
+predicts the groups, their bytes and the memory, and gives advice. It fails if the job
+would be refused, or would fail on the sample.
 
 ` + jobHelp
 	cmd.Example = `  doris-etl plan events/ --columns 'dt, page, users=to_bitmap(user_id)' --table dw.page_uv
   doris-etl plan events/ --columns 'dt, page, users=to_bitmap(user_id)' --table dw.page_uv --mysql fe:9030`
 	addLoadFlags(cmd, &target)
+	cmd.Flags().StringVarP(&target.Output, "output", "o", "", "the `file` that build would write")
+	cmd.Flags().Uint32("sample", uint32(loaders.DefaultSampling.Rows), "predict from up to so many `rows` for each target; 0 reads none")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		job, err := jobOf(cmd, args, target)
 		if err != nil {
 			return err
 		}
-		forecast, err := loaders.Plan(cmd.Context(), job)
+		forecast, err := loaders.Plan(cmd.Context(), job, samplingOf(cmd))
 		return errors.Join(err, report(cmd, forecast, printForecast))
 	}
 	return cmd
+}
+
+// samplingOf lets a sample whose size was asked for take its time.
+func samplingOf(cmd *cobra.Command) loaders.Sampling {
+	if !cmd.Flags().Changed("sample") {
+		return loaders.DefaultSampling
+	}
+	rows, _ := cmd.Flags().GetUint32("sample")
+	return loaders.Sampling{Rows: int64(rows)}
 }
 
 func printForecast(w io.Writer, f *loaders.Forecast) {
@@ -58,6 +70,9 @@ func printTargetForecast(w io.Writer, t loaders.TargetForecast) {
 	fmt.Fprintf(w, "\nEach %s would have:\n", map[bool]string{false: "row", true: "group"}[t.Grouped])
 	for _, c := range t.Columns {
 		fmt.Fprintf(w, "  %s %s%s\n", printable.String(c.Name), c.Type, map[bool]string{true: ", a key"}[c.Key])
+	}
+	if t.Prediction != nil {
+		printPrediction(w, t.Prediction, t.Grouped)
 	}
 	table := printable.String(t.Table)
 	switch {

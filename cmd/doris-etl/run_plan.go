@@ -51,7 +51,7 @@ type nextRun struct {
 }
 
 func planJobFile(cmd *cobra.Command, path string) error {
-	for _, flag := range []string{"columns", "table", "overwrite", "create-table", "reload", "name"} {
+	for _, flag := range []string{"columns", "id-range", "output", "table", "overwrite", "create-table", "reload", "name"} {
 		if cmd.Flags().Changed(flag) {
 			return configs.Invalid(fmt.Errorf("--%s does not go with a job file, which has its own name and targets", flag))
 		}
@@ -71,7 +71,7 @@ func planJobFile(cmd *cobra.Command, path string) error {
 	}
 	job := file.For(period)
 	unready := schedule.CheckMarkers(cmd.Context(), job)
-	f.Forecast, err = loaders.Plan(cmd.Context(), job, schedule.Options(file, period)...)
+	f.Forecast, err = loaders.Plan(cmd.Context(), job, samplingOf(cmd), schedule.Options(file, period)...)
 	return errors.Join(unready, err, report(cmd, f, printJobForecast))
 }
 
