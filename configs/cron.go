@@ -16,7 +16,7 @@ type Cron struct{ spec *cron.SpecSchedule }
 // of the month and the weekday are given, either is enough.
 func ParseCron(text string, zone *time.Location) (Cron, error) {
 	const asCron = cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor | cron.DowOrDom | cron.StepWildcard | cron.LenientSteps
-	parsed, err := cron.NewParser(asCron).Parse(strings.TrimSpace(text))
+	parsed, err := cron.MustNewParser(asCron).Parse(strings.TrimSpace(text))
 	spec, isSpec := parsed.(*cron.SpecSchedule)
 	switch {
 	case strings.Contains(text, "TZ="):

@@ -49,7 +49,7 @@ and shows only that job. --settle needs the table and the load's addresses:
   doris-etl status --table dw.page_uv --mysql fe:9030 --settle loaded`,
 		DisableFlagsInUseLine: true,
 		Args:                  cobra.MaximumNArgs(1),
-		RunE:                  func(cmd *cobra.Command, args []string) error { return o.run(cmd, args) },
+		RunE:                  o.run,
 	}
 	cmd.Flags().StringVar(&o.table, "table", "", "show only this `database.table`")
 	cmd.Flags().StringVar(&o.settle, "settle", "", "the operator's `word` on the table's open run: loaded, absent or abandon")

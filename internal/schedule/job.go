@@ -181,6 +181,11 @@ func (a *attempt) deliver(ctx context.Context) error {
 	if err := a.choose(ctx, job, pattern); err != nil || len(job.Targets) == 0 {
 		return err
 	}
+	// Hashing may have taken long enough for a rewrite to begin.
+	if err := CheckMarkers(ctx, job); err != nil {
+		a.record.Stamp = ""
+		return err
+	}
 	a.enter(Running, time.Now().UTC())
 	if err := a.save(); err != nil {
 		return err

@@ -94,7 +94,7 @@ func (d *Daemon) metrics() []byte {
 
 // Listen serves /healthz and /metrics until stop is called. An address without a
 // host, such as "9464" or ":9464", is on loopback.
-func (d *Daemon) Listen(address string) (stop func() error, err error) {
+func (d *Daemon) Listen(address string) (stop func(), err error) {
 	host, port, err := net.SplitHostPort(address)
 	if err != nil {
 		host, port = "", address
@@ -115,5 +115,5 @@ func (d *Daemon) Listen(address string) (stop func() error, err error) {
 	}
 	d.Log.Info("listening", "address", listener.Addr().String())
 	go func() { _ = server.Serve(listener) }() // it logs what it can survive, and ends with stop
-	return server.Close, nil
+	return func() { server.Close() }, nil
 }

@@ -45,13 +45,14 @@ source: {paths: "../events/{date}", wait_for: _SUCCESS}
 targets:
   - {table: db.daily, create_table: true, overwrite: "{date}", columns: "dt=to_date('{date}'), users=to_bitmap(id), pv=count(*)"}
   - {output: "../out/{date}.csv", columns: "pv=count(*)"}`)
-		s.job("hourly", `
+		const hourly = `
 timezone: Africa/Cairo
 schedule: 5 * * * *
 start: 2010-09-02
-look_back: 1
 source: {paths: "../events/{date}/{hour}", wait_for: _SUCCESS}
-targets: {table: db.hourly, create_table: true, columns: "h='{date}/{hour}', users=to_bitmap(id), pv=count(*)"}`)
+targets: {table: db.hourly, create_table: true, columns: "h='{date}/{hour}', users=to_bitmap(id), pv=count(*)"}
+`
+		s.job("hourly", hourly+"look_back: 1")
 
 		// The writer knows only the clock on its wall.
 		days, hours, files := tally{}, tally{}, int64(0)
@@ -82,12 +83,12 @@ targets: {table: db.hourly, create_table: true, columns: "h='{date}/{hour}', use
 			"2010-09-04/07": s.stop,
 			"2010-09-06/19": s.start,
 			"2010-09-08/10": func() { arrive("2010-09-08/08") }, // late for its hour
+			"2010-09-09/06": func() { s.job("hourly", hourly+"look_back: 0"); s.hangUp() },
 			"2010-09-12/09": s.Frontend(0).Stop,
 			"2010-09-13/15": s.Frontend(0).Start,
 			"2010-09-16/11": func() { crashAt(doristest.BeforeCommit, "etl_hourly") },
 			"2010-09-18/11": func() { crashAt(doristest.AfterCommit, "etl_hourly") },
 			"2010-09-20/00": func() { crashAt(doristest.AfterStatement, "REPLACE PARTITION") },
-			"2010-09-22/06": s.hangUp,
 			"2010-09-25/12": func() { // late for its day, and in no hour's folder
 				s.events("events/2010-09-23/late.parquet", 5000, 5001)
 				days["2010-09-23"] = append(days["2010-09-23"], 5000, 5001)
