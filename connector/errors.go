@@ -86,7 +86,7 @@ var wordings = map[error]*regexp.Regexp{
 
 func (e *serverError) Is(kind error) bool {
 	for known, wording := range wordings {
-		if kind == known { //nolint:errorlint // errors.Is calls this with each error in turn
+		if kind == known {
 			return wording.MatchString(e.said)
 		}
 	}

@@ -97,8 +97,8 @@ func TestStaging(t *testing.T) {
 			client, loader, table := s.client(t), s.loader(t, "t", "n"), s.Table("t")
 			wantCount := func(part connector.Part, want int64) {
 				t.Helper()
-				if count, any := must(client.Count(ctx, part))(t), must(client.HasRows(ctx, part))(t); count != want || any != (want > 0) {
-					t.Errorf("%+v has %d rows (any: %t), want %d", part, count, any, want)
+				if count, some := must(client.Count(ctx, part))(t), must(client.HasRows(ctx, part))(t); count != want || some != (want > 0) {
+					t.Errorf("%+v has %d rows (any: %t), want %d", part, count, some, want)
 				}
 			}
 

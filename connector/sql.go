@@ -58,10 +58,14 @@ func insertSQL(name TableName, temporaryPartitions []string, label string, colum
 
 func selectSQL(list string, from Part) string {
 	statement := "SELECT " + list + " FROM " + from.source()
-	for i, c := range from.Where {
-		statement += [...]string{" WHERE ", " AND "}[min(i, 1)] + quoteName(c.Column) + " " + comparisons[c.Is] + " " + literal(c.Value)
+	if len(from.Where) == 0 {
+		return statement
 	}
-	return statement
+	conditions := make([]string, len(from.Where))
+	for i, c := range from.Where {
+		conditions[i] = quoteName(c.Column) + " " + comparisons[c.Is] + " " + literal(c.Value)
+	}
+	return statement + " WHERE " + strings.Join(conditions, " AND ")
 }
 
 var comparisons = [...]string{Equal: "=", AtLeast: ">=", Below: "<"}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"math"
 	"sync"
@@ -93,7 +94,7 @@ func (r *exactReader) Read(p []byte) (int, error) {
 		return 0, io.EOF
 	}
 	n, err := io.ReadFull(r.from, p[:min(int64(len(p)), r.left)])
-	if r.left -= int64(n); err == io.EOF {
+	if r.left -= int64(n); errors.Is(err, io.EOF) {
 		err = io.ErrUnexpectedEOF
 	}
 	return n, err
