@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -56,14 +57,20 @@ func insertSQL(name TableName, temporaryPartitions []string, label string, colum
 	return fmt.Sprintf("INSERT INTO %s WITH LABEL %s (%s) VALUES\n", into.source(), quoteName(label), names)
 }
 
-func selectSQL(list string, from Part) string {
+// selectSQL writes a whole number bare if its column is known to hold such. Doris
+// may compare a number with text as doubles, which is inexact and uses no index.
+func selectSQL(list string, from Part, known ...Column) string {
 	statement := "SELECT " + list + " FROM " + from.source()
 	if len(from.Where) == 0 {
 		return statement
 	}
 	conditions := make([]string, len(from.Where))
 	for i, c := range from.Where {
-		conditions[i] = quoteName(c.Column) + " " + comparisons[c.Is] + " " + literal(c.Value)
+		value, column := literal(c.Value), (&Table{Columns: known}).Column(c.Column)
+		if _, err := strconv.ParseInt(c.Value, 10, 64); err == nil && column != nil && strings.HasSuffix(column.Type.Name, "INT") {
+			value = c.Value
+		}
+		conditions[i] = quoteName(c.Column) + " " + comparisons[c.Is] + " " + value
 	}
 	return statement + " WHERE " + strings.Join(conditions, " AND ")
 }
@@ -91,7 +98,7 @@ func rowsSQL(columns []Column, from Part) string {
 		}
 		values = append(values, value)
 	}
-	return selectSQL(strings.Join(slices.Concat(values, remainders), ", "), from)
+	return selectSQL(strings.Join(slices.Concat(values, remainders), ", "), from, columns...)
 }
 
 func (p Part) source() string {
