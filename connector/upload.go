@@ -112,7 +112,7 @@ func (c *compressor) Read(p []byte) (int, error) {
 	for c.packed.Len() == 0 && c.encoder != nil {
 		n, readErr := c.plain.Read(c.chunk)
 		_, err := c.encoder.Write(c.chunk[:n])
-		if readErr == io.EOF {
+		if readErr == io.EOF { //nolint:errorlint // a failure that wraps it is no end of the rows
 			readErr, c.encoder = c.encoder.Close(), nil
 		}
 		if err := cmp.Or(err, readErr); err != nil {
