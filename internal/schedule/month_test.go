@@ -45,12 +45,15 @@ source: {paths: "../events/{date}", wait_for: _SUCCESS}
 targets:
   - {table: db.daily, create_table: true, overwrite: "{date}", columns: "dt=to_date('{date}'), users=to_bitmap(id), pv=count(*)"}
   - {output: "../out/{date}.csv", columns: "pv=count(*)"}`)
+		// Its ledger is only in the folder, as the stand-in would scan its own copy at every step.
+		s.check(s.Exec(`CREATE TABLE db.hourly (h VARCHAR(13), users BITMAP BITMAP_UNION, pv BIGINT SUM) AGGREGATE KEY(h) PROPERTIES ("replication_num" = "1")`))
 		const hourly = `
+doris: {mysql: []}
 timezone: Africa/Cairo
 schedule: 5 * * * *
 start: 2010-09-02
 source: {paths: "../events/{date}/{hour}", wait_for: _SUCCESS}
-targets: {table: db.hourly, create_table: true, columns: "h='{date}/{hour}', users=to_bitmap(id), pv=count(*)"}
+targets: {table: db.hourly, columns: "h='{date}/{hour}', users=to_bitmap(id), pv=count(*)"}
 `
 		s.job("hourly", hourly+"look_back: 1")
 
