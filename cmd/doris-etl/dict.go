@@ -124,7 +124,7 @@ func newDictListCommand() *cobra.Command {
 		infos := []dictInfo{}
 		for _, d := range found {
 			if err = errors.Join(err, d.Err); d.Err == nil {
-				infos = append(infos, dictInfo{d.Name, d.Head.Keys, d.Head.Number, d.Bytes, d.Head.Mark.String()})
+				infos = append(infos, dictInfo{d.Name, d.Head.Keys, d.Head.Number, d.Bytes, d.Head.String()})
 			}
 		}
 		switch {
