@@ -53,8 +53,8 @@ func (s *Splitter) Next(b *Block) error {
 		if cap(text)-known < blockBytes+padding {
 			text = slices.Grow(text, known+blockBytes+padding)
 		}
-		n, err := io.ReadFull(s.r, text[known:known+blockBytes])
-		if s.ended = errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF); err != nil && !s.ended {
+		n, err := s.fill(text[known : known+blockBytes])
+		if s.ended = errors.Is(err, io.EOF); err != nil && !s.ended {
 			return fmt.Errorf("reading the rows: %w", err)
 		}
 		if text = text[:known+n]; s.ended && len(text) > 0 && text[len(text)-1] != '\n' {
@@ -71,4 +71,12 @@ func (s *Splitter) Next(b *Block) error {
 	*b = Block{text: text[:end], lines: bytes.Count(text[:end], []byte{'\n'}), before: s.lines}
 	s.lines += int64(b.lines)
 	return nil
+}
+
+// fill is [io.ReadFull], except that a stream's own [io.ErrUnexpectedEOF] cannot pass for its end.
+func (s *Splitter) fill(dst []byte) (filled int, err error) {
+	for n := 0; filled < len(dst) && err == nil; filled += n {
+		n, err = s.r.Read(dst[filled:])
+	}
+	return filled, err
 }

@@ -85,9 +85,10 @@ func TestRandomRowsComeBack(t *testing.T) {
 }
 
 func TestBrokenStreamIsNoEnd(t *testing.T) {
-	broken := errors.New("broken")
-	if _, err := parse(t, "i int", io.MultiReader(strings.NewReader("1\n2"), iotest.ErrReader(broken))); !errors.Is(err, broken) {
-		t.Error(err)
+	for _, broken := range []error{errors.New("broken"), io.ErrUnexpectedEOF} {
+		if _, err := parse(t, "i int", io.MultiReader(strings.NewReader("1\n2"), iotest.ErrReader(broken))); !errors.Is(err, broken) {
+			t.Errorf("%v, want %v", err, broken)
+		}
 	}
 }
 
