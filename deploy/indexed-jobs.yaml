@@ -8,8 +8,10 @@
 #       kubectl wait --for=condition=complete --timeout=2h job/doris-etl-$step || break
 #   done
 #
-# secrets.env has DORIS_PASSWORD and the AWS_* variables. The image needs nothing but
-# doris-etl on its path and CA certificates. --shards and --merges must equal the completions.
+# secrets.env has DORIS_PASSWORD and the AWS_* variables. Shards and merges do not read the job
+# file, so a store other than Amazon's goes there too, as AWS_ENDPOINT_URL. The image needs nothing
+# but doris-etl on its path and CA certificates. --shards and --merges must equal the completions.
+# Before another run, remove the last one's Jobs: kubectl delete -f indexed-jobs.yaml --ignore-not-found
 apiVersion: batch/v1
 kind: Job
 metadata:
