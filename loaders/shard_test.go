@@ -89,7 +89,11 @@ func TestShardsGiveWhatOneMachineDoes(t *testing.T) {
 
 // shardedLoad returns a job that counts 6,000 rows into a table in which a repeat would show.
 func shardedLoad(t *testing.T) (*configs.Job, *testcluster.Cluster, loaders.Sharding) {
-	cluster := testcluster.NewDouble(t, doristest.Options{}, `CREATE TABLE pv (item BIGINT, n BIGINT SUM) AGGREGATE KEY(item)
+	return shardedLoadInto(t, "")
+}
+
+func shardedLoadInto(t *testing.T, partitions string) (*configs.Job, *testcluster.Cluster, loaders.Sharding) {
+	cluster := testcluster.NewDouble(t, doristest.Options{}, `CREATE TABLE pv (item BIGINT NOT NULL, n BIGINT SUM) AGGREGATE KEY(item) `+partitions+`
 		DISTRIBUTED BY HASH(item) BUCKETS 1 PROPERTIES ("replication_num" = "1")`)
 	job := &configs.Job{
 		Source:   configs.Source{Paths: []string{writeVisits(t, 6000)}},
@@ -163,6 +167,61 @@ func TestShardsRefuseWhatWasLoadedMeanwhile(t *testing.T) {
 			t.Errorf("overwriting %q: %v", overwrite, err)
 		}
 		wantTotal(t, cluster, 2000)
+	}
+}
+
+func TestShardsRefuseFilesThatWereLoadedUnderNewNames(t *testing.T) {
+	job, cluster, sharding := shardedLoad(t)
+	shards, _ := runShards(t, job, sharding)
+	if err := os.RemoveAll(job.Source.Paths[0]); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.Mkdir(job.Source.Paths[0], 0o700); err != nil {
+		t.Fatal(err)
+	}
+	addFile(t, job, "compacted.parquet", 6000)
+	if _, err := loaders.Run(t.Context(), job); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := shards.Finish(t.Context()); !errors.Is(err, loaders.ErrRefused) || !strings.Contains(err.Error(), "is gone") {
+		t.Error(err)
+	}
+	wantTotal(t, cluster, 6000)
+}
+
+// Another run writes to the table between the plan and the finish of an overwrite of p0.
+func TestShardsOverwriteNothingNewer(t *testing.T) {
+	for _, c := range []struct {
+		name, item, overwrite string
+		late, refused         bool
+		total                 int
+	}{
+		{name: "a late file in the scope", item: "0", late: true, refused: true, total: 100},
+		{name: "an overwrite of all", item: "1", overwrite: "all", late: true, refused: true, total: 100},
+		{name: "the scope in other words", item: "0", overwrite: "P0", late: true, refused: true, total: 100},
+		{name: "a late file elsewhere", item: "1", late: true, total: 6100},
+		{name: "one of their own files", item: "0", total: 6000},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			job, cluster, sharding := shardedLoadInto(t, "PARTITION BY LIST (item) (PARTITION p0 VALUES IN (0), PARTITION p1 VALUES IN (1))")
+			job.Targets[0].Columns, job.Targets[0].Overwrite = "item=item * 0, n=count(*)", "p0"
+			shards, _ := runShards(t, job, sharding)
+
+			other, file := *job, "0.parquet"
+			if c.late {
+				file = "late.parquet"
+				addFile(t, job, file, 100)
+			}
+			other.Source.Paths = []string{filepath.Join(job.Source.Paths[0], file)}
+			other.Targets = []configs.Target{{Table: job.Targets[0].Table, Columns: "item=item * 0 + " + c.item + ", n=count(*)", Overwrite: c.overwrite}}
+			if _, err := loaders.Run(t.Context(), &other); err != nil {
+				t.Fatal(err)
+			}
+			if _, err := shards.Finish(t.Context()); errors.Is(err, loaders.ErrRefused) != c.refused || err != nil && !c.refused {
+				t.Error(err)
+			}
+			wantTotal(t, cluster, c.total)
+		})
 	}
 }
 

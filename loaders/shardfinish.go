@@ -57,8 +57,15 @@ func (s *Shards) finish(ctx context.Context, r *run, k *task) error {
 		}
 		k.summary.LoadedFiles = len(planned.Files)
 	}
+	openSink := func(ctx context.Context, t *target) error {
+		err := r.openSink(ctx, t)
+		if table, ok := t.sink.(*doris.Sink); ok && err == nil {
+			return table.CheckNothingNewer(planned.LastRun)
+		}
+		return err
+	}
 	open := func(context.Context) error {
-		r.openSinks([]*task{k}, r.openSink)
+		r.openSinks([]*task{k}, openSink)
 		return nil
 	}
 	r.perform(ctx, []*task{k}, open, func(context.Context) error { return k.target.replay(k.ctx, pieces, r.workers) })
