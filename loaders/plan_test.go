@@ -85,6 +85,7 @@ func TestPredictions(t *testing.T) {
 		"dates over several row groups": {Target: configs.Target{Columns: "dt=serial DIV 7000, page, v=to_bitmap(user)"}},
 		"sorted keys":                   {Target: configs.Target{Columns: "k=serial DIV 20, v=to_bitmap(user)"}},
 		"sorted ids":                    {Target: configs.Target{Columns: "page, v=to_bitmap(serial)"}},
+		"snapshots in the same order":   {Target: configs.Target{Columns: "k=serial % 1000, v=hll_hash(serial % 1000)"}},
 		"bitsets":                       {Target: configs.Target{Columns: "v=to_bitmap(user)"}},
 		"ids that repeat often":         {Target: configs.Target{Columns: "k=page % 2, v=bitmap_hash64(item)"}, advice: []string{"dictionary"}},
 		"skewed ids":                    {Target: configs.Target{Columns: "page, v=to_bitmap(query * 100)"}},
@@ -133,6 +134,12 @@ func TestPredictions(t *testing.T) {
 		one, three := predict(t, input, skewed, spreadRows/2, 1), predict(t, input, skewed, spreadRows/2, 3)
 		if one.Rows != three.Rows || !reflect.DeepEqual(one.Sketches, three.Sketches) {
 			t.Errorf("one worker gives %+v, and three %+v", one, three)
+		}
+	})
+	t.Run("numbered ids are counted without collisions", func(t *testing.T) {
+		got := predict(t, input, configs.Target{Columns: "to_bitmap(dict_id('d', item))"}, spreadRows/10, 0).Sketches[0].IDs.Likely
+		if got < 36_000 || got > 44_000 {
+			t.Errorf("got %d of 40,000 items", got)
 		}
 	})
 	t.Run("the loss to hashing is the birthday bound", func(t *testing.T) {

@@ -37,6 +37,7 @@ would be refused, or would fail on the sample.
 		if err != nil {
 			return err
 		}
+		limitHeap(job)
 		forecast, err := loaders.Plan(cmd.Context(), job, samplingOf(cmd))
 		return errors.Join(err, report(cmd, forecast, printForecast))
 	}

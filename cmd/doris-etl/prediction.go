@@ -49,7 +49,8 @@ func printPrediction(w io.Writer, p *loaders.Prediction, grouped bool) {
 		if p.SavedBytes < 0 {
 			bytes = "but sends " + size(-p.SavedBytes) + " more"
 		}
-		fmt.Fprintf(w, "Against %s raw rows (%s as text), grouping saves %s rows %s.\n", count(p.RawRows), size(p.RawBytes), count(max(p.SavedRows, 0)), bytes)
+		fmt.Fprintf(w, "Against %s raw rows (%s as text), grouping saves %.4g%% of the rows %s.\n",
+			count(p.RawRows), size(p.RawBytes), 100*float64(max(p.SavedRows, 0))/float64(p.RawRows), bytes)
 	}
 	for _, s := range p.Sketches {
 		if loss := s.HashLoss; loss != nil {

@@ -25,14 +25,13 @@ func (s *Sketch) review(function string, p projectedSketch, watch *sketchWatch) 
 	s.DenseBytes = whole(p.denseBytes)
 	dictionary := Advice{Kind: "dictionary", Column: s.Column}
 	if function == "bitmap_hash" {
-		s.HashLoss = &HashLoss{IDs: collided(p.ids)}
-		s.HashLoss.Share = ratio(s.HashLoss.IDs, s.HashLoss.IDs+p.ids)
-		s.HashLoss.LargestShare = ratio(collided(p.largest.Members), collided(p.largest.Members)+p.largest.Members)
+		all, one := collided(p.ids, 1<<32), collided(p.largest.Members, 1<<32)
+		s.HashLoss = &HashLoss{IDs: all, Share: ratio(all, all+p.ids), LargestShare: ratio(one, one+p.largest.Members)}
 		if s.HashLoss.Share > notableLoss {
 			dictionary.Text = fmt.Sprintf("%s would count short; to_bitmap(dict_id('NAME', id)) is exact, and would take about %s", s.Column, size(p.denseBytes))
 		}
 	}
-	if dictionary.Text == "" && p.all.bytes > max(2*p.denseBytes, notableBytes) {
+	if dictionary.Text == "" && !p.numbered && p.all.bytes > max(2*p.denseBytes, notableBytes) {
 		dictionary.Text = fmt.Sprintf("the ids of %s are sparse, at %.1f bytes each; to_bitmap(dict_id('NAME', id)) would take about %s in place of %s",
 			s.Column, p.all.bytes/p.all.Members, size(p.denseBytes), size(p.all.bytes))
 	}
@@ -49,9 +48,8 @@ func (s *Sketch) review(function string, p projectedSketch, watch *sketchWatch) 
 	return advice
 }
 
-// collided returns how many more ids it takes to make so many distinct 32-bit hashes.
-func collided(hashes float64) float64 {
-	const places = 1 << 32
+// collided returns how many more ids than hashes it takes to fill so many of some places.
+func collided(hashes, places float64) float64 {
 	return -places*math.Log1p(-min(hashes/places, 0.99)) - hashes
 }
 

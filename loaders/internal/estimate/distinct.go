@@ -3,6 +3,8 @@ package estimate
 import (
 	"maps"
 	"math"
+
+	"github.com/doris-etl/doris-etl/internal/column"
 )
 
 // keptItems bounds a counter's memory, and keeps its own error near one percent.
@@ -74,6 +76,9 @@ type census struct {
 	items                float64
 	in                   [4]float64
 	pairs, second, third float64
+	// Of those that recur, late counts the ones that some part did not have in its first
+	// stretch, and inStep the ones that every part brought in the same later stretch.
+	late, inStep float64
 }
 
 func (c *counter) census() census {
@@ -81,6 +86,10 @@ func (c *counter) census() census {
 	for _, s := range c.items {
 		if int(s.parts) < len(n.in) {
 			n.in[s.parts]++
+		}
+		if s.parts > 1 && s.second+s.third > 0 {
+			n.late++
+			n.inStep += float64(column.BoolWord(max(s.second, s.third) == s.parts))
 		}
 		n.pairs, n.second, n.third = n.pairs+float64(s.parts), n.second+float64(s.second), n.third+float64(s.third)
 	}
@@ -115,9 +124,17 @@ func (n census) growth(c coverage, o outlook) float64 {
 	if n.items == 0 {
 		return 1
 	}
-	share := c.parts * n.pairs / (n.pairs + n.deeperPairs(c.depth, o))
-	return min(1+n.unseen(1/share-1, o)/n.items, c.rowGrowth())
+	deeper := 1 + n.deeperPairs(c.depth, o)/n.pairs
+	if o != low && n.repeatsInOrder() {
+		return min(deeper*(1+n.unseen(1/c.parts-1, o)/n.items), c.rowGrowth())
+	}
+	return min(1+n.unseen(deeper/c.parts-1, o)/n.items, c.rowGrowth())
 }
+
+// repeatsInOrder reports whether parts have the same items in the same order, as daily
+// snapshots of a sorted table do. That their starts agree then says nothing of their
+// ends. By chance, no more than a third of the late items would be in step.
+func (n census) repeatsInOrder() bool { return n.late >= 50 && n.inStep > 0.6*n.late }
 
 // deeperPairs returns how many more pairs the rest of the sampled parts would add. Each
 // doubling of the rows read brings fewer new items for each row, by a factor that the last

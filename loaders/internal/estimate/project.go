@@ -31,6 +31,7 @@ type projection struct {
 
 type projectedSketch struct {
 	all, largest    shape
+	numbered        bool // by a dictionary
 	ids, denseBytes float64
 	held, building  float64
 }
@@ -76,13 +77,8 @@ func (s *survey) project(f *findings, c coverage, o outlook) projection {
 func (s *survey) projectSketch(f *findings, index int, g growth, recurring float64, c coverage, o outlook) (p projectedSketch) {
 	a, watch, shapes := s.Plan.Aggregates[index], &f.sketches[index], &f.shapes[index]
 	scale := scaler{hll: a.Result.Kind == column.HLL, wide: watch.most > math.MaxUint32, ids: math.Inf(1), spread: math.Inf(1)}
-	if a.Arg.IsSketch() { // their members were not watched, so they may be all the same or all different
-		g.members = g.groups * math.Pow(g.rows/g.groups, [...]float64{likely: 0.5, high: 1}[o])
-		g.containers, scale.wide = g.members, shapes.largest.Buckets > 1
-		if shapes.largest.Members > 2*shapes.largest.Containers {
-			g.containers = g.groups
-		}
-		g.buckets = g.containers
+	if a.Arg.IsSketch() {
+		g, scale.wide = g.ofStored(a.Func, shapes.largest, o), shapes.largest.Buckets > 1
 	} else {
 		var growths, totals [tallies]float64
 		for tally := range growths {
@@ -103,7 +99,15 @@ func (s *survey) projectSketch(f *findings, index int, g growth, recurring float
 		p.all.Members, p.all.bytes = p.all.Members+values*one.Members, p.all.bytes+values*one.bytes
 		p.held, p.denseBytes = p.held+values*held, p.denseBytes+values*denseBytes(one.Members, p.ids)
 	}
+	if output, _ := s.Plan.ColumnOf(index); output >= 0 {
+		name := s.Plan.Outputs[output].Dictionary
+		if p.numbered = name != ""; s.dictionaries[name] > 0 { // stand-ins collide, and real ids do not
+			given := float64(s.dictionaries[name])
+			p.ids = min(p.ids+collided(p.ids, given), given)
+		}
+	}
 	p.largest = scale.one(shapes.largest, g.ofLargest(shapes.largest, recurring))
+	p.largest.bytes = max(p.largest.bytes, ratio(p.all.bytes, f.results*g.groups))
 	_, p.building = group.Footprint(a, p.largest.rows, p.largest.bytes, scale.wide, s.Workers)
 	return p
 }
@@ -130,7 +134,7 @@ func (s *survey) predict(f *findings) *Prediction {
 	p.Rows.Low = max(p.Rows.Low, whole(f.results))
 	p.Bytes = rangeOf(widening, func(p projection) float64 { return p.bytes })
 	p.SavedRows, p.SavedBytes = p.RawRows-p.Rows.Likely, p.RawBytes-p.Bytes.Likely
-	p.Confidence = confidence(exact, p.Rows, p.Bytes)
+	p.Confidence = confidence(exact, f.rows, p.Rows, p.Bytes)
 
 	budget := float64(s.Memory)
 	p.Spills = s.wanted(f, projections[likely]) > budget/2
@@ -178,7 +182,7 @@ func (s *survey) wanted(f *findings, p projection) (bytes float64) {
 
 func whole(x float64) int64 { return int64(math.Round(min(x, 1<<60))) }
 
-func confidence(exact bool, ranges ...Range) string {
+func confidence(exact bool, passed float64, ranges ...Range) string {
 	widest := 0.0
 	for _, r := range ranges {
 		widest = max(widest, ratio(float64(r.High), float64(r.Low)))
@@ -186,7 +190,7 @@ func confidence(exact bool, ranges ...Range) string {
 	switch {
 	case exact:
 		return "exact"
-	case widest == 0 || widest > 5: // with no rows found, the sample says little
+	case passed == 0 || widest > 5:
 		return "low"
 	case widest > 2:
 		return "medium"

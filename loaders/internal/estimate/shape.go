@@ -6,6 +6,7 @@ import (
 
 	"github.com/doris-etl/doris-etl/dorisformat"
 	"github.com/doris-etl/doris-etl/internal/column"
+	"github.com/doris-etl/doris-etl/internal/expr"
 )
 
 // shape is the sum of some groups' sketches. That of HLLs has only Members in its layout.
@@ -68,6 +69,20 @@ func (s *shapes) absorb(other *shapes) {
 
 // growth is what multiplies each count of a sample.
 type growth struct{ groups, rows, members, containers, buckets float64 }
+
+// ofStored completes the growth of sketches that are merged from stored ones. Their members
+// are not watched, so those of further rows may be all the same or all different.
+func (g growth) ofStored(merge expr.Func, largest shape, o outlook) growth {
+	g.members, g.containers = g.groups, g.groups
+	if merge != expr.BitmapIntersect {
+		g.members *= math.Pow(g.rows/g.groups, [...]float64{likely: 0.5, high: 1}[o])
+	}
+	if largest.Members < 2*largest.Containers { // so sparse that each new member brings a container
+		g.containers = g.members
+	}
+	g.buckets = g.containers
+	return g
+}
 
 // ofLargest returns the growth of the sample's largest value. Groups that were seen get a
 // larger part of what is to come, the more of them recur across parts. But a small lead
