@@ -71,7 +71,7 @@ func TestABitmapLargerThanItsWorkshop(t *testing.T) {
 		t.Errorf("wrong bitmap after spilling %d bytes (error: %v)", spilled, err)
 	}
 	_, _, err = aggregate(t, []column.Type{bigint}, bitmaps, rows, setting{workers: 2, memory: 8 << 20})
-	if err == nil || !strings.Contains(err.Error(), "buckets") {
+	if err == nil || !strings.Contains(err.Error(), "split it with --id-range") {
 		t.Errorf("with too little memory: %v", err)
 	}
 }
