@@ -49,7 +49,7 @@ func (t *target) shape() (shape doris.Target, err error) {
 }
 
 func lockTable(ctx context.Context, job *configs.Job, config configs.Target, options doris.Options) (*doris.Table, error) {
-	options.StateLasts, options.Create, options.TempDir = job.StateDir != "", config.CreateTable, job.TempDir
+	options.StateLasts, options.Create, options.Reload, options.TempDir = job.StateDir != "", config.CreateTable, config.Reload, job.TempDir
 	name, err := connector.ParseTableName(config.Table)
 	if err != nil {
 		return nil, configs.Invalid(err)
@@ -154,6 +154,7 @@ func (r *run) ledgerInput() *ledger.Input {
 		r.input = &ledger.Input{
 			Files: make([]ledger.File, len(files)), Roots: r.listing.Roots, RemovedOnceLoaded: r.job.Source.RemovedOnceLoaded,
 			Fingerprint: func(i int) (uint64, error) { return files[i].Fingerprint() }, Exists: r.listing.Exists, Workers: r.workers,
+			Covers: r.listing.Covers, Missed: r.listing.Missed,
 		}
 		for i, f := range files {
 			r.input.Files[i] = ledger.File{Path: f.Resolved, Size: f.Size, Stamp: f.Stamp()}

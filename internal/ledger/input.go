@@ -23,6 +23,10 @@ type Input struct {
 	Fingerprint func(index int) (uint64, error)
 	Exists      func(ctx context.Context, path string) (bool, error)
 	Workers     int
+	// Covers reports whether the search would have found a file at a path, and Missed
+	// whether it would find one there now. Both may be nil if there was no search.
+	Covers func(path string) bool
+	Missed func(ctx context.Context, path string) (bool, error)
 
 	index      map[string]int // by path
 	identified []bool

@@ -31,6 +31,7 @@ type Ledger struct {
 	owner     string
 	addresses []string
 	strangers []Place
+	namesakes []string
 	chain     *Chain // nil if the ledger is only in the folder
 	broken    error  // why it is not known whether the last step was recorded
 }
@@ -67,18 +68,24 @@ var errPreview = errors.New("a preview of a ledger records nothing")
 // find reads the ledger that has been reached by one of the addresses, or names a new one.
 func find(stateDir, table string, addresses []string) (*Ledger, error) {
 	l := &Ledger{owner: rand.Text(), addresses: addresses}
-	stem := fmt.Sprintf("%.64s-%s-", unsafeInName.ReplaceAllString(table, "_"), digest(table))
+	folded := strings.ToLower(table)
+	stem := fmt.Sprintf("%.64s-%s-", unsafeInName.ReplaceAllString(folded, "_"), digest(folded))
 	histories, err := readMatching(stateDir, stem+"*")
 	for _, h := range histories {
 		known := slices.ContainsFunc(addresses, func(a string) bool { return slices.Contains(h.Addresses, a) })
-		if known && (l.History == nil || h.outranks(l.History)) {
+		switch {
+		case h.Table != table:
+			if known && len(h.Runs) > 0 {
+				l.namesakes = append(l.namesakes, h.Table)
+			}
+		case known && (l.History == nil || h.outranks(l.History)):
 			l.History = h
-		} else if !known && len(h.Runs) > 0 {
+		case !known && len(h.Runs) > 0:
 			l.strangers = append(l.strangers, h.Place)
 		}
 	}
 	if l.History == nil {
-		l.History = newHistory(filepath.Join(stateDir, folderName, stem+digest(strings.Join(addresses, " "))+extension))
+		l.History = newHistory(filepath.Join(stateDir, folderName, stem+digest(table+" "+strings.Join(addresses, " "))+extension))
 	}
 	return l, err
 }
@@ -135,6 +142,10 @@ func (l *Ledger) CheckCluster(sharing bool) error {
 	}
 	return nil
 }
+
+// Namesakes returns the cluster's tables that have runs in the state folder, and whose
+// names differ from this one's only in case.
+func (l *Ledger) Namesakes() []string { return l.namesakes }
 
 // Attach must come before the first step. It brings the ledger and its chain in
 // Doris up to each other. Without a chain the ledger is kept only in the folder.

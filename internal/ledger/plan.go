@@ -20,7 +20,7 @@ type Plan struct {
 // from that. The last run must have ended. An [ErrRefused] says why an append
 // would make the table wrong.
 func (l *Ledger) Plan(ctx context.Context, run *Run, in *Input, table Table) (Plan, error) {
-	p := &planner{Ledger: l, ctx: ctx, run: run, in: in, survey: l.survey(table), loaded: map[string]receipt{}}
+	p := &planner{Ledger: l, ctx: ctx, run: run, in: in, survey: l.survey(table, run.Key), loaded: map[string]receipt{}}
 	run.Emptied = p.emptied > int64(len(l.Runs))
 	if err := p.recall(); err != nil {
 		return Plan{}, err
@@ -48,15 +48,16 @@ type planner struct {
 type receipt struct {
 	File
 	run *Run
-	// foreign says that it was an overwrite, with other columns or another filter.
+	// foreign says that it was an overwrite, or of a longer or shorter period, with other
+	// columns or another filter.
 	foreign bool
 }
 
 // bears reports whether what an earlier run loaded counts as loaded for this one.
 // An overwrite's files count for every target, since it is the last word on its
-// scope. A definition that holds the period takes other rows from a file each time.
+// scope.
 func (p *planner) bears(earlier *Run) bool {
-	if !earlier.landed() || earlier.Pattern != nil && p.run.Pattern != nil && earlier.Period != p.run.Period {
+	if !earlier.landed() || apart(earlier, p.run) {
 		return false
 	}
 	if earlier.Number < p.replaced && p.Runs[p.replaced-1].SameTarget(p.run.Key) {
@@ -80,13 +81,15 @@ func (p *planner) recall() error {
 			continue
 		}
 		superseded := earlier.Overwrite != "" && lastOfScope[earlier.Overwrite] != earlier
-		foreign := earlier.Overwrite != "" && !earlier.Definition.Same(p.run.Definition)
+		foreign := (earlier.Overwrite != "" || inOtherPeriods(earlier, p.run)) && !earlier.Definition.Same(p.run.Definition)
+		// A filter may be all that kept an overwrite within its scope, and the rows of a lost file outside it.
+		retires := !foreign || earlier.Whole || earlier.Definition.sameFilter(p.run.Definition)
 		err := p.eachFile(&p.decoder, earlier.files, func(f File) {
 			p.in.recognize(f)
 			switch before, ok := p.loaded[f.Path]; {
-			case f.Gone:
+			case f.Gone && retires:
 				delete(p.loaded, f.Path)
-			case superseded, foreign && ok && before.sameContent(f) && before.run.Number >= p.replaced:
+			case f.Gone, superseded, foreign && ok && before.sameContent(f) && before.run.Number >= p.replaced:
 			default:
 				p.loaded[f.Path] = receipt{f, earlier, foreign}
 			}
@@ -134,13 +137,21 @@ func (p *planner) allFiles() (Plan, error) {
 	if repeated, err := p.repeatsOverwrite(); repeated || err != nil {
 		return Plan{}, err
 	}
+	if err := p.checkListing(); err != nil {
+		return Plan{}, err
+	}
 	indexes := make([]int, len(p.in.Files))
 	for i := range indexes {
 		indexes[i] = i
 	}
 	plan := p.planOf(indexes)
 	lost, err := p.lostNear(p.in.neighbourhood(indexes))
-	plan.Files = append(plan.Files, lost...)
+	for _, f := range lost {
+		// The rows of any other are still in the table, and what replaces it is yet to come.
+		if p.run.Whole || p.in.Covers != nil && p.in.Covers(f.Path) {
+			plan.Files = append(plan.Files, f)
+		}
+	}
 	return plan, err
 }
 

@@ -1,6 +1,9 @@
 package ledger
 
-import "slices"
+import (
+	"fmt"
+	"slices"
+)
 
 const (
 	cannotTakeBack = "Loaded rows cannot be taken back: replace them with --overwrite, or add to them on purpose with --reload"
@@ -48,10 +51,31 @@ func (p *planner) checkReceipt(r receipt) error {
 		return refusef("%s overwrote all of it after %s loaded %s. %s", p.Runs[p.replaced-1], r.run, r.Path, loadAgain)
 	case r.run.State == Abandoned:
 		return refusef("%s was abandoned with a part of %s loaded. %s", r.run, r.Path, cannotTakeBack)
+	case r.foreign && r.run.Overwrite == "":
+		return refusef("%s loaded %s for %s, so some of that file's rows may be there and some not. %s", r.run, r.Path, r.run.Period, cannotTakeBack)
 	case r.foreign:
 		return refusef("%s overwrote %s from %s with %s, so some of that file's rows may be there and some not. "+
 			"Overwrite that scope again with this load's columns and filter, or add all of the input on purpose with --reload",
 			r.run, r.run.Overwrite, r.Path, r.run.Definition.difference(p.run.Definition))
+	}
+	return nil
+}
+
+// checkListing fails an overwrite that would remove the rows of a file that has come, and
+// been loaded, since the input was listed. Nothing would load that file again.
+func (p *planner) checkListing() error {
+	if p.run.Overwrite == "" || p.in.Missed == nil {
+		return nil
+	}
+	for path, r := range p.loaded {
+		if _, listed := p.in.find(path); listed {
+			continue
+		}
+		if missed, err := p.in.Missed(p.ctx, path); err != nil {
+			return err
+		} else if missed {
+			return fmt.Errorf("%w: %s loaded %s after the input was listed for this overwrite. Start it again, from the plan if it has shards", ErrLocked, r.run, path)
+		}
 	}
 	return nil
 }
@@ -65,7 +89,7 @@ func (p *planner) checkRewritten(indexes []int) error {
 	}
 	path := lost[0].Path
 	return refusef("%s is gone since %s loaded it, and %s is new, as after a rerun or a compaction upstream. %s. "+
-		"If loaded files are simply removed, say so with --removed-once-loaded", path, p.loaded[path].run, near.neighbour(path), cannotTakeBack)
+		"Give that command a folder or a pattern that the lost file was in, and no filter but this load's. If loaded files are simply removed, say so with --removed-once-loaded", path, p.loaded[path].run, near.neighbour(path), cannotTakeBack)
 }
 
 // checkMoved refuses new files that were loaded from another folder.
@@ -78,7 +102,7 @@ func (p *planner) checkMoved(files []File) error {
 		byContent[f.Fingerprint] = append(byContent[f.Fingerprint], f)
 	}
 	for _, earlier := range p.Runs {
-		if !p.bears(earlier) || earlier.Period != p.run.Period || earlier.Loaded.Rows == 0 {
+		if earlier.Period != p.run.Period || earlier.Loaded.Rows == 0 || !p.bears(earlier) {
 			continue
 		}
 		var twins []File

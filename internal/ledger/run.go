@@ -97,6 +97,9 @@ type Pending struct {
 	// Witness is a label that finished before the batch was first sent. Doris
 	// forgets the oldest first: while it knows this one, it knows the batch's.
 	Witness string `json:"witness,omitempty"`
+	// Inherited says that a load which the ledger does not know had committed under
+	// its label. The label then tells nothing: the table may have been emptied since.
+	Inherited bool `json:"inherited,omitempty"`
 }
 
 // Partitions are some of a table's, by name.
@@ -127,7 +130,7 @@ func (d Definition) difference(other Definition) string {
 	switch {
 	case d.Columns != other.Columns && canonicalColumns(d.Columns) != canonicalColumns(other.Columns):
 		return "other columns"
-	case !slices.Equal(d.Where, other.Where) && canonicalFilter(d.Where) != canonicalFilter(other.Where):
+	case !d.sameFilter(other):
 		return "another filter"
 	case d.Timezone != other.Timezone:
 		return "another time zone"
@@ -139,6 +142,10 @@ func (d Definition) difference(other Definition) string {
 
 // Same reports whether two definitions give the same rows.
 func (d Definition) Same(other Definition) bool { return d.difference(other) == "" }
+
+func (d Definition) sameFilter(other Definition) bool {
+	return slices.Equal(d.Where, other.Where) || canonicalFilter(d.Where) == canonicalFilter(other.Where)
+}
 
 func canonicalColumns(text string) string {
 	columns, err := expr.Parse(text)

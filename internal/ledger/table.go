@@ -17,11 +17,12 @@ type survey struct {
 	// emptied is the number of the first run whose rows are not known to have been
 	// removed behind the ledger's back, and replaced that of the last overwrite of everything.
 	emptied, replaced int64
-	// refilled has, by partition ID, the last run that filled it again on purpose.
+	// refilled has, by partition ID, the last run that filled it again on purpose: any
+	// overwrite, or a reload by the target that asks, since it brings back no other's rows.
 	refilled map[int64]int64
 }
 
-func (h *History) survey(table Table) *survey {
+func (h *History) survey(table Table, asker Key) *survey {
 	s := &survey{Table: table, refilled: map[int64]int64{}}
 	seenRows := false
 	for _, run := range h.Runs {
@@ -34,7 +35,7 @@ func (h *History) survey(table Table) *survey {
 		if run.Whole {
 			s.replaced = run.Number
 		}
-		if run.Reload || run.Overwrite != "" {
+		if run.Overwrite != "" || run.Reload && run.SameTarget(asker) && overlap(run.Period, asker.Period) {
 			for _, p := range run.Partitions {
 				s.refilled[p.ID] = run.Number
 			}

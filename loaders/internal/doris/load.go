@@ -121,6 +121,9 @@ func (a *appender) inTwoPhases() (again bool, err error) {
 	}
 	b, pending, err := a.next()
 	if attempt.Verdict != connector.Prepared {
+		if err == nil && attempt.Verdict == connector.LabelTaken {
+			err = a.checkInherited(pending)
+		}
 		if err == nil {
 			a.land(b, attempt.Verdict == connector.Committed)
 		}
@@ -169,6 +172,9 @@ func (a *appender) inOnePhase() (again bool, err error) {
 		}
 		return attempt.Verdict == connector.NotSent, attempt.Err
 	case connector.LabelTaken:
+		if err := a.checkInherited(pending); err != nil {
+			return false, err
+		}
 		a.land(b, a.unsure)
 		return false, nil
 	case connector.Committed:
@@ -186,6 +192,21 @@ func (a *appender) inOnePhase() (again bool, err error) {
 		return true, attempt.Err
 	}
 	return a.conclude(b, fate, err, attempt.Err)
+}
+
+// checkInherited declares a doubt if the run's first label was taken by a load whose
+// state folder is lost, unless the table is seen to have rows.
+func (a *appender) checkInherited(pending *ledger.Pending) error {
+	if a.exposed || a.ledger.Shared || a.run.Loaded.Batches > 0 {
+		return nil
+	}
+	if a.client.HasSQL() {
+		if hasRows, _ := a.client.HasRows(a.lasting, connector.Part{Table: a.name}); hasRows {
+			return nil
+		}
+	}
+	pending.Inherited, a.run.Pending = true, pending
+	return a.declareDoubt(a.run)
 }
 
 // lacksWitness reports whether an attempt's label is unknown for want of a way to

@@ -25,6 +25,8 @@ type Options struct {
 	StateLasts bool
 	// Create lets the table be missing until [Table.Open].
 	Create bool
+	// Reload is the user's word that rows which a lost ledger's load sent are wanted again.
+	Reload bool
 	// Preview takes no lock and changes nothing. It serves [Table.Plan] alone.
 	Preview bool
 	// Rows wait in memory from Budget, and then in TempDir or else the system's folder.
@@ -123,7 +125,35 @@ func (t *Table) Attach(ctx context.Context) (err error) {
 			return t.explain(err)
 		}
 	}
-	return t.explain(t.ledger.Attach(ctx, chain))
+	if err := t.ledger.Attach(ctx, chain); err != nil || t.described == nil {
+		return t.explain(err)
+	}
+	return t.checkName(ctx)
+}
+
+// checkName keeps a table from getting a second ledger under another spelling, where
+// Doris ignores case (lower_case_table_names).
+func (t *Table) checkName(ctx context.Context) (err error) {
+	if len(t.ledger.Runs) > 0 {
+		return nil
+	}
+	var listed []string
+	if t.client.HasSQL() {
+		if listed, err = t.client.Tables(ctx, t.name.Database); err != nil && !errors.Is(err, connector.ErrDenied) {
+			return err
+		}
+	}
+	i := slices.IndexFunc(listed, func(name string) bool { return strings.EqualFold(name, t.name.Table) })
+	if i >= 0 && !slices.Contains(listed, t.name.Table) {
+		return configs.Invalid(t.refuse(fmt.Errorf("its loads are recorded by name, so write that as Doris lists it: %s",
+			connector.TableName{Database: t.name.Database, Table: listed[i]})))
+	}
+	for _, other := range t.ledger.Namesakes() {
+		if name, _ := connector.ParseTableName(other); !slices.Contains(listed, name.Table) {
+			return t.refuse(fmt.Errorf("%s has been loaded, and may be the same table. If it is, write it so; if not, give this one a --state-dir of its own", other))
+		}
+	}
+	return nil
 }
 
 // openChain returns nil if the ledger cannot be in Doris, or is only previewed and not there yet.

@@ -1,6 +1,7 @@
 package doris
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -54,6 +55,13 @@ func (t *Table) recover(ctx context.Context, run *ledger.Run) error {
 			return err
 		}
 		return nil
+	}
+	if run.Pending != nil && run.Pending.Inherited {
+		if !t.options.Reload {
+			return t.declareDoubt(run)
+		}
+		run.Pending = nil
+		return t.undo(run, errors.New("a reload took its place"))
 	}
 	if run.Pending != nil {
 		switch fate, err := t.fateOf(ctx, run); {
@@ -226,7 +234,9 @@ func (t *Table) doubt(run *ledger.Run, why error) error {
 // declareDoubt records that only the operator can tell the pending batch's fate.
 func (t *Table) declareDoubt(run *ledger.Run) error {
 	why := "Doris has forgotten the label"
-	if len(t.options.Connection.HTTP) == 0 {
+	if run.Pending.Inherited {
+		why = "a load that this state folder does not know put them there. If the table has been emptied since, use --reload"
+	} else if len(t.options.Connection.HTTP) == 0 {
 		why += ", or does not show it to this user (with --http it does)"
 	}
 	err := t.doubt(run, fmt.Errorf("%s.\nLook at the table, and settle it with: doris-etl status --table %s --settle loaded|absent|abandon", why, t.name))
@@ -272,6 +282,8 @@ func (t *Table) settle(ctx context.Context, run *ledger.Run, word Word) error {
 		}
 	case run.State != ledger.InDoubt && (!declared || run.Pending == nil):
 		return fmt.Errorf("%s of %s is not in doubt: its job finishes it, or --settle abandon gives it up", run, t.name)
+	case word == Loaded && run.State != ledger.InDoubt:
+		return cmp.Or(t.ledger.Record(t.lasting, run), fmt.Errorf("the rows of %s that were in doubt are not in %s, as Doris can now tell; its job loads them", run, t.name))
 	case word == Loaded && advance(run):
 		return t.finish(run, t.lastMarks())
 	case word == Absent && run.Loaded.Batches == 0:

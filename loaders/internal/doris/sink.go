@@ -60,7 +60,10 @@ func (t *Table) Open(ctx context.Context, load *Load, target Target) (s *Sink, e
 		return nil, err
 	}
 	if t.described == nil {
-		if t.described, s.report.Created, err = describeOrCreate(ctx, t.client, target); err != nil {
+		if t.described, s.report.Created, err = describeOrCreate(ctx, t.client, target); err == nil {
+			err = t.checkName(ctx)
+		}
+		if err != nil {
 			return nil, err
 		}
 	}

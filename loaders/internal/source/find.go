@@ -61,6 +61,8 @@ type Listing struct {
 	// Roots has a resolved folder for each path, ending in a separator: the path's
 	// own, a file's parent, or the one where a pattern starts. Each is there once.
 	Roots []string
+	// Searches has the paths that are folders or patterns.
+	Searches []Search
 
 	options    Options
 	entered    map[string][]visit         // by resolved path
@@ -112,8 +114,47 @@ func (l *Listing) Contains(ctx context.Context, path string) bool {
 
 // WouldFind reports whether the same paths would lead to a file that is written at path.
 func (l *Listing) WouldFind(ctx context.Context, path string) bool {
+	return l.leadsTo(l.resolve(ctx, path))
+}
+
+// Covers reports whether a file at a resolved path would have been listed.
+func (l *Listing) Covers(resolved string) bool { return !l.Pruned(resolved) && l.leadsTo(resolved) }
+
+// Missed reports whether a resolved path that is not among the files would be now.
+func (l *Listing) Missed(ctx context.Context, resolved string) (bool, error) {
+	if !l.Covers(resolved) {
+		return false, nil
+	}
+	entry, err := l.Store().Stat(ctx, resolved)
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	return err == nil && !entry.IsFolder && entry.Size > 0 && entry.Resolved == resolved, err
+}
+
+// Search is a resolved folder and, unless all in it is input, the pattern that starts there.
+type Search struct {
+	Folder      string   `json:"folder"`
+	Segments    []string `json:"segments,omitempty"`
+	FoldersOnly bool     `json:"folders_only,omitempty"`
+}
+
+// visitsOf returns where a walk begins.
+func visitsOf(searches []Search) map[string][]visit {
+	visits := map[string][]visit{}
+	for _, s := range searches {
+		v := visit{argument: new(argument)}
+		if len(s.Segments) > 0 {
+			v.argument.pattern, v.progress = &pattern{s.Segments, s.FoldersOnly}, 1
+		}
+		visits[s.Folder] = append(visits[s.Folder], v)
+	}
+	return visits
+}
+
+func (l *Listing) leadsTo(path string) bool {
 	var below []string
-	for path = l.resolve(ctx, path); path != ""; {
+	for path != "" {
 		var name string
 		path, name = storage.Split(path)
 		below = slices.Insert(below, 0, name)
@@ -174,6 +215,11 @@ func Find(ctx context.Context, options Options) (*Listing, error) {
 			return nil, storage.Describe(a.path, ErrNoInput)
 		}
 		w.Roots = append(w.Roots, a.root())
+		if a.pattern != nil {
+			w.Searches = append(w.Searches, Search{a.entry.Resolved, a.pattern.segments, a.pattern.foldersOnly})
+		} else if a.entry.IsFolder {
+			w.Searches = append(w.Searches, Search{Folder: a.entry.Resolved})
+		}
 	}
 	slices.Sort(w.Roots)
 	if w.Roots = slices.Compact(w.Roots); len(w.Files) == 0 {
