@@ -11,6 +11,7 @@ import (
 	"github.com/doris-etl/doris-etl/connector"
 	"github.com/doris-etl/doris-etl/internal/column"
 	"github.com/doris-etl/doris-etl/internal/dictionary"
+	"github.com/doris-etl/doris-etl/internal/expr"
 	"github.com/doris-etl/doris-etl/internal/ledger"
 	"github.com/doris-etl/doris-etl/loaders/internal/mirror"
 )
@@ -26,7 +27,7 @@ type dictionaryUse struct {
 	calls, vouches bool
 	// numbering is what the outputs record. Files read it when they end.
 	numbering column.Numbering
-	mirror    *mirror.Mirror // nil unless the target's database may lack some ids
+	mirror    *mirror.Mirror // nil unless a database keeps the dictionary, and may lack some ids
 	summary   DictionarySummary
 }
 
@@ -125,7 +126,15 @@ func (r *run) reconcile(ctx context.Context, t *target, k *task) error {
 // foreseeIDs makes those of reconcile's checks that need no catching up, for a plan.
 func (r *run) foreseeIDs(ctx context.Context, t *target, index int) error {
 	if t.config.Table == "" {
-		return r.reconcile(ctx, t, nil)
+		for _, u := range t.uses {
+			if r.homeOf(t, u) != "" {
+				continue // that table's target is checked
+			}
+			if err := r.reconcileUse(ctx, t, u); err != nil {
+				return err
+			}
+		}
+		return nil
 	}
 	k := r.previewed[index]
 	if err := t.join(k); k == nil || err != nil {
@@ -134,7 +143,7 @@ func (r *run) foreseeIDs(ctx context.Context, t *target, index int) error {
 	for _, u := range t.uses {
 		local, err := r.dictionary(u.summary.Name)
 		if err == nil {
-			u.mirror, err = r.mirrorOf(t, local)
+			u.mirror, err = r.mirrorOf(t, t.config.Table, local)
 		}
 		if err == nil {
 			_, err = u.mirror.Agree(ctx)
@@ -188,8 +197,8 @@ func (r *run) reconcileUse(ctx context.Context, t *target, u *dictionaryUse) err
 	if err != nil {
 		return err
 	}
-	if t.config.Table != "" {
-		if u.mirror, err = r.mirrorOf(t, local); err != nil {
+	if home := r.homeOf(t, u); home != "" {
+		if u.mirror, err = r.mirrorOf(t, home, local); err != nil {
 			return err
 		}
 		if u.summary.Table = u.mirror.Table().String(); !needsHead {
@@ -232,8 +241,22 @@ func checkMarks(s *dictionary.Snapshot, marks []dictionary.Mark) error {
 	}
 }
 
-func (r *run) mirrorOf(t *target, local *dictionary.Dictionary) (*mirror.Mirror, error) {
-	table, err := connector.ParseTableName(t.config.Table)
+// homeOf returns the table beside which a target's dictionary is kept, if any. An output goes
+// by the job's tables, since its ids must be theirs even when they have nothing to load.
+func (r *run) homeOf(t *target, u *dictionaryUse) (table string) {
+	if t.config.Table != "" {
+		return t.config.Table
+	}
+	for _, other := range r.job.Targets {
+		if other.Table != "" && (table == "" || other.Table < table) && expr.NamesDictionary(u.summary.Name, other.AllColumns(), r.job.Where, other.Where) {
+			table = other.Table
+		}
+	}
+	return table
+}
+
+func (r *run) mirrorOf(t *target, home string, local *dictionary.Dictionary) (*mirror.Mirror, error) {
+	table, err := connector.ParseTableName(home)
 	if err != nil {
 		return nil, configs.Invalid(err)
 	}
