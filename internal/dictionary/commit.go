@@ -15,9 +15,9 @@ import (
 )
 
 const (
-	lockName        = "lock"
-	newManifestName = "manifest.new"
-	lockPoll        = 10 * time.Millisecond
+	lockName  = "lock"
+	draftName = "draft"
+	lockPoll  = 10 * time.Millisecond
 )
 
 // Change is a dictionary's head before and after some keys were offered to it.
@@ -27,7 +27,8 @@ type Change struct{ Before, After Step }
 // Publish is shown a new step before that becomes part of the dictionary. If it
 // fails the step is dropped, so a copy kept elsewhere can have the last word. The
 // step is the head of next, which Publish neither closes nor keeps. Other writers
-// wait meanwhile. A nil Publish accepts every step.
+// wait meanwhile. A nil Publish accepts every step, unless another of that number was
+// announced: see [Snapshot.Announce].
 type Publish func(ctx context.Context, next *Snapshot) error
 
 // transaction is the work of the one writer that holds a dictionary's lock.
@@ -42,36 +43,45 @@ type transaction struct {
 
 // extend adds the entries that fill writes as one step. It waits for other
 // writers, and returns when the step is durable.
-func (d *Dictionary) extend(ctx context.Context, publish Publish, fill func(base *Snapshot, w *stepWriter) error) (Change, error) {
+func (d *Dictionary) extend(ctx context.Context, publish Publish, fill func(base *Snapshot, w *stepWriter) error) (change Change, err error) {
+	err = d.transact(ctx, func(t *transaction) error {
+		before := t.state.Head()
+		if err := t.addStep(ctx, publish, fill); err != nil {
+			return err
+		}
+		if after := t.state.Head(); after != before {
+			if err := t.compact(ctx); err != nil {
+				return fmt.Errorf("step %d is stored, but merging older files failed: %w", after.Number, err)
+			}
+		}
+		change = Change{before, t.state.Head()}
+		return nil
+	})
+	return change, err
+}
+
+// transact does some work as the dictionary's only writer.
+func (d *Dictionary) transact(ctx context.Context, work func(*transaction) error) error {
 	if err := os.MkdirAll(d.path, 0o700); err != nil {
-		return Change{}, err
+		return err
 	}
 	root, err := os.OpenRoot(d.path)
 	if err != nil {
-		return Change{}, err
+		return err
 	}
 	defer root.Close()
 	lock := flock.New(filepath.Join(d.path, lockName), flock.SetPermissions(0o600), flock.SetFlag(os.O_CREATE|os.O_RDWR))
 	defer lock.Close()
 	if _, err := lock.TryLockContext(ctx, lockPoll); err != nil {
-		return Change{}, fmt.Errorf("waiting for its other writer: %w", err)
+		return fmt.Errorf("waiting for its other writer: %w", err)
 	}
 	t := &transaction{root: root, disk: d.newDisk(root)}
 	if t.state, err = d.open(root, t.disk); err != nil {
-		return Change{}, err
+		return err
 	}
 	defer t.end()
 	t.sweep()
-	before := t.state.Head()
-	if err := t.addStep(ctx, publish, fill); err != nil {
-		return Change{}, err
-	}
-	if after := t.state.Head(); after != before {
-		if err := t.compact(ctx); err != nil {
-			return Change{}, fmt.Errorf("step %d is stored, but merging older files failed: %w", after.Number, err)
-		}
-	}
-	return Change{before, t.state.Head()}, nil
+	return work(t)
 }
 
 func (t *transaction) addStep(ctx context.Context, publish Publish, fill func(*Snapshot, *stepWriter) error) error {
@@ -84,6 +94,9 @@ func (t *transaction) addStep(ctx context.Context, publish Publish, fill func(*S
 	defer w.segment.close()
 	if err := fill(t.state, w); err != nil || w.tally.keys == 0 {
 		return err
+	}
+	if publish == nil {
+		publish = func(context.Context, *Snapshot) error { return t.checkClaim("") }
 	}
 	listing, err := w.segment.finish(before, []Step{before.then(w.tally)})
 	if err != nil {
@@ -115,9 +128,9 @@ func (t *transaction) replace(ctx context.Context, kept int, l listing, publish 
 	if err != nil {
 		return err
 	}
-	next := &Snapshot{t.state.dictionary, append(slices.Clone(t.state.segments[:kept]), added)}
+	next := &Snapshot{dictionary: t.state.dictionary, segments: append(slices.Clone(t.state.segments[:kept]), added)}
 	if publish != nil {
-		err = publish(ctx, next)
+		err = publish(ctx, &Snapshot{dictionary: next.dictionary, segments: next.segments, proposer: t})
 	}
 	if err == nil {
 		err = t.writeManifest(next.segments)
@@ -131,35 +144,46 @@ func (t *transaction) replace(ctx context.Context, kept int, l listing, publish 
 }
 
 func (t *transaction) writeManifest(segments []*segment) error {
-	file, err := t.disk.create(newManifestName)
-	if err != nil {
-		return err
-	}
-	if _, err = file.Write(encodeManifest(segments)); err == nil {
-		err = file.Sync()
-	}
-	if err = errors.Join(err, file.Close()); err != nil {
+	if err := t.writeDraft(encodeManifest(segments)); err != nil {
 		return err
 	}
 	// The segments' names must be durable before that of a manifest that lists them.
 	if err := t.disk.sync(); err != nil {
 		return err
 	}
-	if err = t.disk.Rename(newManifestName, manifestName); err == nil {
-		err = t.disk.sync()
-	}
+	err := t.install(manifestName)
 	t.doubtful = err != nil
 	return err
 }
 
-// sweep removes the files of failed and killed writers, and segments that were
-// merged. Any that it cannot remove are left to the next writer.
+func (t *transaction) writeDraft(content []byte) error {
+	file, err := t.disk.create(draftName)
+	if err != nil {
+		return err
+	}
+	if _, err = file.Write(content); err == nil {
+		err = file.Sync()
+	}
+	return errors.Join(err, file.Close())
+}
+
+// install gives the draft a name, durably.
+func (t *transaction) install(name string) error {
+	if err := t.disk.Rename(draftName, name); err != nil {
+		return err
+	}
+	return t.disk.sync()
+}
+
+// sweep removes the files of failed and killed writers, segments that were merged,
+// and claims that are decided. Any that it cannot remove are left to the next writer.
 func (t *transaction) sweep() {
 	entries, _ := fs.ReadDir(t.root.FS(), ".")
 	for _, entry := range entries {
 		name := entry.Name()
 		listed := slices.ContainsFunc(t.state.segments, func(s *segment) bool { return s.name() == name })
-		if name == newManifestName || strings.HasSuffix(name, segmentSuffix) && !listed {
+		decided := strings.HasSuffix(name, claimSuffix) && name != claimAfter(t.state.Head())
+		if name == draftName || decided || strings.HasSuffix(name, segmentSuffix) && !listed {
 			_ = t.disk.Remove(name)
 		}
 	}

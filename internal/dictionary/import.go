@@ -84,7 +84,7 @@ func (m *Import) Commit(ctx context.Context, publish Publish) (_ Change, err err
 // the pairs or the earlier steps are not those that the mark stands for.
 func (m *Import) CommitAs(ctx context.Context, mark Mark) (_ Change, err error) {
 	defer m.dictionary.explain(&err)
-	return m.commit(ctx, nil, &mark)
+	return m.commit(ctx, func(context.Context, *Snapshot) error { return nil }, &mark) // the other copy has decided
 }
 
 func (m *Import) commit(ctx context.Context, publish Publish, mark *Mark) (Change, error) {

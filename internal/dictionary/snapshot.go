@@ -21,6 +21,7 @@ var (
 type Snapshot struct {
 	dictionary *Dictionary
 	segments   []*segment
+	proposer   *transaction // nil unless its last step is being published
 }
 
 // Open returns the dictionary's present state, which the caller must close. It

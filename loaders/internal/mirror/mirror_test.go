@@ -1,6 +1,8 @@
 package mirror_test
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -182,4 +184,47 @@ func TestTheTableIsFilledAgain(t *testing.T) {
 	}
 	m.must(m.add("new"))
 	m.agreed(7)
+}
+
+func TestABuildGivesNoIDThatABrokenLoadMayHaveClaimed(t *testing.T) {
+	var claimed uint64
+	for event, reached := int64(1), true; reached; event++ {
+		cluster := testcluster.NewDouble(t, doristest.Options{})
+		m := newMachine(t, cluster)
+		m.must(m.add("a"))
+		outage := func() *doristest.Fault { return &doristest.Fault{Message: "Access denied"} }
+		reached = atEvent(cluster, event, outage, func() { _ = m.add("b") })
+		if err := m.assign(nil, "c"); err != nil {
+			if !strings.Contains(err.Error(), "dict sync users --database "+cluster.Database) {
+				t.Fatalf("event %d: %v", event, err)
+			}
+			fetched, err := mirror.New(m.client, cluster.Database, m.local).Pull(t.Context())
+			m.must(errors.Join(err, m.assign(nil, "c")))
+			claimed += fetched
+		}
+		m.must(m.add("b"))
+		m.agreed(3)
+	}
+	if claimed == 0 {
+		t.Error("no load broke off just after its claim")
+	}
+}
+
+func TestAClaimThatNeverLandedIsWithdrawnByItsOwnDatabase(t *testing.T) {
+	m, killed := newMachine(t, testcluster.New(t)), errors.New("killed")
+	announce := func(database string) error {
+		return m.assign(func(_ context.Context, s *dictionary.Snapshot) error { return cmp.Or(s.Announce(database), killed) }, "a")
+	}
+	if err := announce(m.cluster.Database); !errors.Is(err, killed) {
+		t.Fatal(err)
+	}
+	m.must(m.local.Withdraw(t.Context(), "other", func(uint64) (bool, error) { return false, nil }))
+	for _, err := range []error{m.assign(nil, "b"), announce("other")} {
+		if err == nil || !strings.Contains(err.Error(), "dict sync") {
+			t.Errorf("the step was not held: %v", err)
+		}
+	}
+	_, err := mirror.New(m.client, m.cluster.Database, m.local).Pull(t.Context())
+	m.must(errors.Join(err, m.assign(nil, "b"), m.add()))
+	m.agreed(1)
 }

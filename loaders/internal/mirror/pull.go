@@ -19,6 +19,12 @@ func (m *Mirror) Pull(ctx context.Context) (keys uint64, err error) {
 		change, err = m.fetch(ctx, number)
 		keys += change.After.Keys - change.Before.Keys
 	}
+	if err == nil {
+		err = m.local.Withdraw(ctx, m.table.Database, func(step uint64) (bool, error) {
+			err := m.refresh(ctx)
+			return m.head().Number >= step, err
+		})
+	}
 	if err != nil {
 		return 0, err
 	}

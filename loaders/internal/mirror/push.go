@@ -63,6 +63,9 @@ func (m *Mirror) claimAfter(ctx context.Context, s *dictionary.Snapshot, from ui
 		body, _ := json.Marshal(record{step.String(), step.Keys, step.NextID, staging}) // cannot fail on these types
 		claims[i] = ledger.Step{Number: int64(step.Number), Owner: owner, Body: body}
 	}
+	if err := s.Announce(m.table.Database); err != nil {
+		return err
+	}
 	return m.chain.Claim(ctx, claims...)
 }
 
