@@ -22,8 +22,10 @@ It waits for each period's input, catches up on the periods that it has missed, 
 failed ones again, and looks back for late files. All jobs share --memory.
 
 An argument can also be a folder or a quoted pattern. SIGHUP reads the files again, and
-keeps the old job of one that has become invalid. SIGTERM undoes or finishes what is
-open, and ends. Flags override DORIS_ETL_* variables, which override the files.`,
+keeps the old job of one that has become invalid. SIGTERM breaks runs off and exits
+with 0; the next start finishes or undoes them, as it does after a kill.
+
+Flags override DORIS_ETL_* variables, which override the files.`,
 		Example: `  doris-etl schedule jobs/*.yaml
   doris-etl schedule jobs/ --state-dir /var/lib/doris-etl --listen 9464 --log-format json`,
 		DisableFlagsInUseLine: true,

@@ -85,6 +85,7 @@ func (d *Daemon) load(ctx context.Context) (faults []error) {
 			defer close(w.ended)
 			if before != nil {
 				<-before.ended
+				w.firstSeen = before.firstSeen
 			}
 			w.work(ctx, serving)
 		})
@@ -101,6 +102,8 @@ func (d *Daemon) readAll() (files map[string]*configs.File, faults []error) {
 		file, err := d.Read(path)
 		if err == nil && file.Schedule == "" {
 			err = fmt.Errorf("%s: the job has no schedule", path)
+		} else if err == nil {
+			err = CheckScopes(file)
 		}
 		if invalid[path] = err; err != nil {
 			file = d.files[path]

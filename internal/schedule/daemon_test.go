@@ -291,3 +291,47 @@ func TestRunsShareOneBudget(t *testing.T) {
 		t.Error("an idle daemon keeps its buffers")
 	}
 }
+
+func TestAJobThatIsLockedAtFirstOwesThePeriodsSince(t *testing.T) {
+	simulate(t, future, func(s *site) {
+		s.job("a", nightly+toFile)
+		for day := 9; day < 12; day++ {
+			s.publish(day, 1)
+		}
+		file, err := s.read(s.path("jobs/a.yaml"))
+		s.check(err)
+		backfill, err := Lock(s.t.Context(), file)
+		s.check(err)
+		s.start()
+		s.pass(day)
+		s.hangUp()
+		s.pass(day)
+		backfill.Unlock()
+		s.pass(2 * time.Minute)
+		s.wantStatus("a 2200-03-09..2200-03-11 done")
+	})
+}
+
+func TestAnOldPeriodIsRetriedAfterDowntimeAndLagsUntilItIsDone(t *testing.T) {
+	simulate(t, future, func(s *site) {
+		s.job("a", nightly+toFile+"retries: 2")
+		s.start() // the 9th waits
+		s.stop()
+		for day := 9; day < 28; day++ {
+			s.publish(day, 1)
+		}
+		s.write("events/2200-03-09/broken.parquet", "not Parquet")
+		s.pass(8 * day)
+		s.start()
+		s.pass(time.Hour)
+		s.wantMetrics(`retries_total{job_name="a"} 2`)
+
+		s.pass(8*day - time.Hour)
+		s.wantMetrics(`periods_failed{job_name="a"} 1`, fmt.Sprint(`lag_seconds{job_name="a"} `, (16*24+12)*3600))
+		s.want("given up", []string{fmt.Sprint(len(s.logged("given up")))}, "1")
+		s.check(os.Remove(s.path("events/2200-03-09/broken.parquet")))
+		s.runByHand("a", "2200-03-09")
+		s.pass(day)
+		s.wantMetrics(`periods_failed{job_name="a"} 0`, `lag_seconds{job_name="a"} 0`)
+	})
+}

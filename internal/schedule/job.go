@@ -33,7 +33,7 @@ type Job struct {
 // Lock fails with [loaders.ErrLocked] while a process with the same state folder runs the job.
 func Lock(ctx context.Context, file *configs.File) (*Job, error) {
 	stateDir, err := file.State()
-	if err != nil {
+	if err = cmp.Or(err, CheckScopes(file)); err != nil {
 		return nil, err
 	}
 	j := &Job{File: file, store: storeOf(stateDir, file.Name)}
@@ -247,7 +247,7 @@ func (a *attempt) choose(ctx context.Context, job, pattern *configs.Job) error {
 	for i, t := range all {
 		place := destination(t)
 		if place != "" && !a.reload {
-			if superseded, err := a.isSuperseded(i, place); err != nil {
+			if superseded, err := a.isSuperseded(place); err != nil {
 				return err
 			} else if superseded {
 				a.outcome.Superseded = append(a.outcome.Superseded, place)
@@ -274,9 +274,8 @@ func (a *attempt) choose(ctx context.Context, job, pattern *configs.Job) error {
 
 // isSuperseded reports whether a later period has set out to replace the same place,
 // as each does with "overwrite: all". Older rows must not then take the place of newer.
-func (a *attempt) isSuperseded(target int, place string) (bool, error) {
-	shares := func(p configs.Period) bool { return destination(a.For(p).Targets[target]) == place }
-	if a.period.Unit == configs.NoUnit || !shares(a.period.Add(1)) {
+func (a *attempt) isSuperseded(place string) (bool, error) {
+	if a.period.Unit == configs.NoUnit || !recurs(a.File, a.period, place) {
 		return false, nil
 	}
 	names, err := a.store.periods()

@@ -35,6 +35,9 @@ type worker struct {
 	retire func()
 	ended  chan struct{}
 
+	// firstSeen is the scheduled time that was due when the daemon first saw the job, for as
+	// long as the job's state cannot be told, as while another process has the lock.
+	firstSeen  time.Time
 	fired      time.Time // the scheduled time that was last acted on
 	first, due configs.Period
 	alerted    time.Time
@@ -50,7 +53,9 @@ type entry struct {
 	since    time.Time
 	next     time.Time // of its next attempt; zero is the next scheduled time
 	failures int
+	failing  time.Time // since when, by this worker's own attempts
 	alerted  bool
+	givenUp  bool // it is no longer tried, but counts until another process has done it
 	closed   bool
 }
 
@@ -65,7 +70,11 @@ func (w *worker) work(ctx, serving context.Context) {
 		}
 		wait := poll
 		for _, e := range w.open {
-			if !e.next.IsZero() && !e.next.After(time.Now()) {
+			switch {
+			case e.next.IsZero() || e.next.After(time.Now()):
+			case e.givenUp:
+				e.next, e.closed = time.Time{}, w.isDone(e.period)
+			default:
 				w.try(ctx, serving, e)
 			}
 		}
@@ -84,6 +93,16 @@ func (w *worker) work(ctx, serving context.Context) {
 	}
 }
 
+// isDone takes no lock, and a record that it cannot read for not done.
+func (w *worker) isDone(period configs.Period) bool {
+	stateDir, err := w.file.State()
+	if err != nil {
+		return false
+	}
+	r, _ := storeOf(stateDir, w.file.Name).record(period.String())
+	return r.State == Done
+}
+
 func sleep(ctx context.Context, d time.Duration) {
 	select {
 	case <-time.After(d):
@@ -96,10 +115,16 @@ func (w *worker) fire(ctx context.Context, fired time.Time) error {
 	due := w.file.Calendar.LastWhole(fired)
 	var owed []*entry
 	if w.fired.IsZero() {
+		isFirstTry := w.firstSeen.IsZero()
+		w.firstSeen = cmp.Or(w.firstSeen, fired)
 		var err error
 		if owed, err = w.recall(ctx, due); err != nil {
+			if isFirstTry && errors.Is(err, loaders.ErrLocked) {
+				w.log.Info("waiting", "reason", err)
+			}
 			return err
 		}
+		w.firstSeen = time.Time{}
 	} else if w.due.Before(due) {
 		for period := range w.due.Add(1).Through(due) {
 			if !period.Before(w.first) {
@@ -124,7 +149,7 @@ func (w *worker) recall(ctx context.Context, due configs.Period) (open []*entry,
 	}
 	defer job.Unlock()
 	if w.first = due; due.Unit != configs.NoUnit {
-		if w.first, _, err = due.Parse(cmp.Or(job.Start, job.header.First, due.String())); err != nil {
+		if w.first, _, err = due.Parse(cmp.Or(job.Start, job.header.First, due.LastWhole(w.firstSeen).String())); err != nil {
 			return nil, err
 		}
 	}
@@ -234,13 +259,16 @@ func (w *worker) plan(ctx context.Context, e *entry, r record, err error) {
 		e.next = now.Add(poll)
 	default:
 		hopeless := errors.Is(err, configs.ErrInvalid) || errors.Is(err, loaders.ErrRefused)
-		if e.failures++; !hopeless && e.failures <= w.file.Retries {
+		if e.failures++; e.failures == 1 {
+			e.failing = now
+		}
+		if !hopeless && e.failures <= w.file.Retries {
 			e.next = now.Add(min(poll<<min(e.failures-1, 10), maxBackOff))
 		}
 		if e.next.IsZero() || e.failures >= alertAfter || r.State == InDoubt || isMissing(err) {
 			w.alert(ctx, e, r.Error)
 		}
-		if e.closed = now.Sub(e.since) > giveUpAfter && e.period.Before(w.due); e.closed {
+		if e.givenUp = now.Sub(e.failing) > giveUpAfter && e.period.Before(w.due); e.givenUp {
 			w.log.Error("given up until the next start or reload", "period", e.period.String())
 		}
 	}
