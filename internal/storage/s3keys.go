@@ -66,8 +66,9 @@ func findKeys(p profile, instanceRole bool) (*credentials.Credentials, error) {
 }
 
 func chooseProvider(p profile, instanceRole bool) (provider credentials.Provider, what string, err error) {
-	// Roles are handed out by the machine itself, which a proxy cannot reach.
-	direct := &http.Client{Timeout: roleTimeout, Transport: new(http.Transport)}
+	// Roles are handed out by the machine itself, which a proxy cannot reach. Each run has
+	// its own client, whose idle connections nobody would close.
+	direct := &http.Client{Timeout: roleTimeout, Transport: &http.Transport{DisableKeepAlives: true}}
 	switch has := p.settings; {
 	case anySet("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
 		return new(credentials.EnvAWS), "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY", nil
