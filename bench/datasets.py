@@ -27,6 +27,7 @@ class Dataset:
     make: Maker
     format: str = "parquet"
     options: dict[str, object] = field(default_factory=dict)
+    nulls: bool = False  # without any, a peer can take its faster path
 
     def write(self, root: Path, scale: float, seed: int) -> Path:
         """Writes the files that are not there yet, and returns their folder."""

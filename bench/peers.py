@@ -22,11 +22,10 @@ def command(peer: str, name: str, workload: Workload, folder: Path, out: Path) -
     if not peer.startswith("clickhouse"):
         return [sys.executable, "-B", __file__, peer, name, str(folder), str(out)]
     form = {"parquet": "Parquet", "csv": "CSVWithNames", "jsonl": "JSONEachRow"}[workload.suffix]
-    nullable = int(name == "nulls")
     query = (
         f"INSERT INTO FUNCTION file('{out}', {form}) "
         f"SELECT {workload.peers[peer]} FROM file('{folder}/*.{workload.data.format}') AS input {clauses(workload)} "
-        f"SETTINGS engine_file_truncate_on_insert = 1, schema_inference_make_columns_nullable = {nullable}, "
+        f"SETTINGS engine_file_truncate_on_insert = 1, schema_inference_make_columns_nullable = {int(workload.data.nulls)}, "
         "output_format_parquet_compression_method = 'snappy'"
     )
     return ["node", "-e", f"require('{sys.prefix}/node_modules/chdb').query(process.argv[1])", query]

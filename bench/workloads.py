@@ -76,7 +76,7 @@ NAMED_MEASURES = ", ".join(f"m{i}={measure}" for i, measure in enumerate(MEASURE
 SORTED_IDS = "toString(bitmapBuild(arraySort(groupArray(toUInt32({}))))) AS v"
 
 WIDE = {
-    "nulls": uv_of("nulls", d.events_with_nulls),
+    "nulls": bitmaps(Dataset("nulls", 30_000_000, d.events_with_nulls, nulls=True), "dt, page"),
     "plain-text-keys": uv_of("plain-text", use_dictionary=False),
     "delta-text-keys": uv_of("delta-text", use_dictionary=False, column_encoding={"page": "DELTA_BYTE_ARRAY"}),
     "many-text-keys": bitmaps(Dataset("searches", 20_000_000, d.searches), "query"),

@@ -53,6 +53,10 @@ type member struct {
 	unread int            // groups
 }
 
+func (m *member) hasRows() bool {
+	return slices.ContainsFunc(m.rows, func(rows int64) bool { return rows > 0 })
+}
+
 // Pruned counts the row groups and stripes that their statistics ruled out.
 type Pruned struct {
 	Groups int
@@ -82,8 +86,10 @@ func (l *Listing) Survey(ctx context.Context, files []*File) (*Dataset, error) {
 		d.Close()
 		return nil, err
 	}
+	// Hive gives a file without rows no columns either.
+	anyRows := slices.ContainsFunc(d.members, (*member).hasRows)
 	for _, m := range d.members {
-		if m.schema.example == "" {
+		if m.schema.example == "" && m.hasRows() == anyRows {
 			m.schema.example = m.Path
 			d.schemas = append(d.schemas, m.schema)
 		}
