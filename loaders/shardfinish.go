@@ -86,6 +86,7 @@ func (s *Shards) ledgerInput(r *run, k *task) *ledger.Input {
 	return &ledger.Input{
 		Files: files, Roots: r.listing.Roots, RemovedOnceLoaded: r.job.Source.RemovedOnceLoaded,
 		Fingerprint: func(i int) (uint64, error) { return files[i].Fingerprint, nil }, Exists: r.listing.Exists, Workers: r.workers,
+		Covers: r.listing.Covers,
 	}
 }
 

@@ -24,7 +24,7 @@ type Input struct {
 	Exists      func(ctx context.Context, path string) (bool, error)
 	Workers     int
 	// Covers reports whether the search would have found a file at a path, and Missed
-	// whether it would find one there now. Both may be nil if there was no search.
+	// whether it would find one there now. Either may be nil, and then says no.
 	Covers func(path string) bool
 	Missed func(ctx context.Context, path string) (bool, error)
 

@@ -74,7 +74,7 @@ func (p *planner) checkListing() error {
 		if missed, err := p.in.Missed(p.ctx, path); err != nil {
 			return err
 		} else if missed {
-			return fmt.Errorf("%w: %s loaded %s after the input was listed for this overwrite. Start it again, from the plan if it has shards", ErrLocked, r.run, path)
+			return fmt.Errorf("%w: %s loaded %s after the input was listed for this overwrite. Start it again", ErrLocked, r.run, path)
 		}
 	}
 	return nil

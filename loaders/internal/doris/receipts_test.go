@@ -147,6 +147,26 @@ func TestOverwriteKeepsFileLoadedSinceItsListing(t *testing.T) {
 	s.isExact()
 }
 
+func TestShardedOverwriteKnowsItsPaths(t *testing.T) {
+	s := newTrial(t, duplicate, ranged)
+	s.add(days[0])
+	s.loads(1)
+	s.rewrite(days[0])
+	job := s.edited(from(filepath.Join(s.input, "*", "part-*")), replacing(days[0]))
+	work := t.TempDir()
+	_, err := loaders.PlanShards(t.Context(), job, loaders.Sharding{Folder: work, Shards: 1})
+	must(err)
+	shards, err := loaders.OpenShards(t.Context(), work, "", job)
+	must(err)
+	_, err = shards.Run(t.Context(), 0)
+	must(err)
+	_, err = shards.Finish(t.Context())
+	must(err)
+	s.add(days[0])
+	s.loads(1) // the lost file is no worry now
+	s.isExact()
+}
+
 // caseBlind makes a cluster take db.T for db.t.
 type caseBlind struct{ net.Conn }
 

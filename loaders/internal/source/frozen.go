@@ -18,10 +18,11 @@ const frozenName = "the plan"
 // listing or pruning anything again.
 type Frozen struct {
 	// Columns are those that were asked for, with the types that all files agree on.
-	Columns []column.Field `json:"columns"`
-	Files   []FrozenFile   `json:"files"`
-	Roots   []string       `json:"roots"`
-	Pruned  []string       `json:"pruned,omitempty"`
+	Columns  []column.Field `json:"columns"`
+	Files    []FrozenFile   `json:"files"`
+	Roots    []string       `json:"roots"`
+	Searches []Search       `json:"searches,omitempty"`
+	Pruned   []string       `json:"pruned,omitempty"`
 }
 
 // FrozenFile is a file of a [Frozen] dataset.
@@ -41,7 +42,7 @@ type Group struct {
 // Freeze describes a dataset that was surveyed from the given files, and whose columns
 // have all been asked for. It also returns the groups to read, in order.
 func (d *Dataset) Freeze(files []*File) (f Frozen, groups []Group) {
-	f = Frozen{Columns: slices.Clone(d.columns), Roots: d.listing.Roots, Pruned: slices.Sorted(maps.Keys(d.listing.pruned))}
+	f = Frozen{Columns: slices.Clone(d.columns), Roots: d.listing.Roots, Searches: d.listing.Searches, Pruned: slices.Sorted(maps.Keys(d.listing.pruned))}
 	order := map[string]int{}
 	for i, name := range d.Names() {
 		order[dotted(name)] = i
@@ -66,7 +67,7 @@ func escape(text string) string { return strings.ReplaceAll(url.QueryEscape(text
 // Listing returns the files by their names alone, without looking for them.
 func (f *Frozen) Listing(options Options) *Listing {
 	options.Filters = nil
-	l := &Listing{Roots: f.Roots, options: options, pruned: map[string]bool{}}
+	l := &Listing{Roots: f.Roots, options: options, entered: visitsOf(f.Searches), pruned: map[string]bool{}}
 	for _, path := range f.Pruned {
 		l.pruned[path] = true
 	}
