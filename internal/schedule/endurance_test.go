@@ -29,7 +29,7 @@ func TestAThousandRunsLeaveNothingBehind(t *testing.T) {
 	}
 	simulate(t, future, func(s *site) {
 		const hourly = "schedule: '@hourly'\nlook_back: 0\nsource: {paths: ../events}\n"
-		s.job("table", hourly+`targets: {table: db.t, create_table: true, columns: "k=1, pv=count(*)", where: "{hour} < 24"}`)
+		s.job("table", hourly+`targets: {table: db.t, create_table: true, columns: "k=1, pv=count(*)", where: "{date:%Y%m%d}{hour} > 0"}`)
 		s.job("file", hourly+`targets: {output: "../out/{hour}.csv", columns: "users=to_bitmap(id)"}`)
 		s.events("events/1.parquet", 1, 2)
 		s.start()
