@@ -57,6 +57,9 @@ func planJobFile(cmd *cobra.Command, path string) error {
 		}
 	}
 	file, err := configs.ReadFile(path, cmd.Flags())
+	if err == nil {
+		err = schedule.CheckScopes(file)
+	}
 	if err != nil {
 		return err
 	}

@@ -57,6 +57,9 @@ func planPeriod(cmd *cobra.Command, path string, sharding loaders.Sharding) erro
 		}
 	}
 	file, err := configs.ReadFile(path, cmd.Flags())
+	if err == nil {
+		err = schedule.CheckScopes(file)
+	}
 	if err != nil {
 		return err
 	}

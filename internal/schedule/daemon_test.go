@@ -330,7 +330,7 @@ func TestAnOldPeriodIsRetriedAfterDowntimeAndLagsUntilItIsDone(t *testing.T) {
 		s.wantMetrics(`periods_failed{job_name="a"} 1`, fmt.Sprint(`lag_seconds{job_name="a"} `, (16*24+12)*3600))
 		s.want("given up", []string{fmt.Sprint(len(s.logged("given up")))}, "1")
 		s.check(os.Remove(s.path("events/2200-03-09/broken.parquet")))
-		s.runByHand("a", "2200-03-09")
+		s.runByHand("2200-03-09")
 		s.pass(day)
 		s.wantMetrics(`periods_failed{job_name="a"} 0`, `lag_seconds{job_name="a"} 0`)
 	})

@@ -8,9 +8,9 @@ import (
 	"github.com/doris-etl/doris-etl/configs"
 )
 
-func (s *site) runByHand(name, date string) {
+func (s *site) runByHand(date string) {
 	s.t.Helper()
-	file, err := s.read(s.path("jobs/" + name + ".yaml"))
+	file, err := s.read(s.path("jobs/a.yaml"))
 	s.check(err)
 	period, _, err := file.Calendar.Parse(date)
 	s.check(err)
@@ -30,7 +30,7 @@ func TestAnOutputHasTheIDsOfATableThatHasNothingToLoad(t *testing.T) {
 		s.publish(9, 90)
 		for _, date := range []string{"2200-03-08", "2200-03-09", "2200-03-09"} {
 			s.check(os.RemoveAll(s.path("state")))
-			s.runByHand("a", date)
+			s.runByHand(date)
 		}
 		s.wantRows("SELECT dict_key, id FROM db.doris_etl_dict_users", "80 0", "90 1")
 		s.wantFile("2200-03-09.csv", "id,dense", "90,1")
@@ -46,8 +46,8 @@ func TestAnOlderPeriodLeavesAFileWhoseNameHasComeRound(t *testing.T) {
 		simulate(t, future, func(s *site) {
 			s.job("a", "source: {paths: ../events}\ntargets: {output: '../"+c.name+".csv', columns: \"dt='{date}'\"}")
 			s.events("events/1.parquet", 1)
-			s.runByHand("a", c.newer)
-			s.runByHand("a", c.older)
+			s.runByHand(c.newer)
+			s.runByHand(c.older)
 			s.wantFile(c.file+".csv", "dt", c.newer[:len("2200-03-09")])
 		})
 	}

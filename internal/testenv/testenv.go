@@ -7,17 +7,26 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"testing"
 )
+
+// repository is found before any test can leave its package's folder.
+var repository = func() string {
+	dir, _ := os.Getwd()
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			break
+		}
+	}
+	return dir
+}()
 
 // Reference returns the path of a file in the reference material, which is not
 // part of the project: a folder named "shared" beside the repository.
 func Reference(t testing.TB, name string) string {
 	t.Helper()
-	_, here, _, _ := runtime.Caller(0)
-	path := filepath.Join(filepath.Dir(here), "..", "..", "..", "shared", filepath.FromSlash(name))
+	path := filepath.Join(repository, "..", "shared", filepath.FromSlash(name))
 	if _, err := os.Stat(path); err != nil {
 		missing(t, "the reference material has no "+name)
 	}
