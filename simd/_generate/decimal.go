@@ -99,7 +99,7 @@ func (s *speller) long(v, sign vector) (words []vector, length vector) {
 }
 
 func hashDecimals(m *x86, hash hasher) {
-	dst, ints, todo := m.Base("dst"), m.Base("ints"), m.Len("dst")
+	dst, ints, rows := m.Base("dst"), m.Base("ints"), m.Len("dst")
 	s, sign := newSpeller(m), m.Broadcast(m.Arg("sign"))
 	store := func(words []vector, length vector) {
 		h, left := hash.start(length), length
@@ -111,7 +111,7 @@ func hashDecimals(m *x86, hash hasher) {
 		}
 		m.Store(hash.finish(h, length), at(dst, 0))
 	}
-	steps(m, todo, []cursor{{dst, stepBytes}, {ints, stepBytes}}, func() {
+	steps(m, rows, []cursor{{dst, stepBytes}, {ints, stepBytes}}, func() {
 		v, long, next := m.Load(at(ints, 0)), m.NewLabel("long"), m.NewLabel("next")
 		large := m.compareUnsigned(v, isAtLeast, s.limit)
 		m.jumpIfAny(large, large, long)
@@ -121,5 +121,5 @@ func hashDecimals(m *x86, hash hasher) {
 		store(s.long(v, sign))
 		m.Label(next)
 	})
-	m.Return("done", m.Minus(m.Len("dst"), todo))
+	m.Return("done", m.Minus(m.Len("dst"), rows))
 }

@@ -105,14 +105,14 @@ func (m *x86) jumpIfAny(a, b operand.Op, label string) {
 // hashStrings loads 32 bytes of each string at a time and transposes them, which
 // beats gathering words. It stops before a span that is not within data.
 func hashStrings(m *x86, hash hasher) {
-	dst, spans, todo := m.Base("dst"), m.Arg("spans"), m.Len("dst")
+	dst, spans, rows := m.Base("dst"), m.Arg("spans"), m.Len("dst")
 	size, zero, ones, eight := m.Broadcast(m.Len("data")), m.Zero(), m.repeated(1<<64-1), m.repeated(8)
 	// Of two vectors that hold two strings each, these pick two words of all four.
 	front := m.laneTable("frontWords", func(i int) int { return i%4*4 + i/4 })
 	back := m.laneTable("backWords", func(i int) int { return i%4*4 + i/4 + 2 })
 	masks, stop := m.AllocLocal(stepBytes), m.NewLabel("stop")
 
-	steps(m, todo, []cursor{{dst, stepBytes}, {spans, stepBytes}}, func() {
+	steps(m, rows, []cursor{{dst, stepBytes}, {spans, stepBytes}}, func() {
 		bounds := m.Load(at(spans, 0))
 		end := m.ShiftRight(bounds, 32)
 		length := m.Sub(end, m.ShiftRight(m.ShiftLeft(bounds, 32), 32))
@@ -147,5 +147,5 @@ func hashStrings(m *x86, hash hasher) {
 		m.Store(hash.finish(h, length), at(dst, 0))
 	})
 	m.Label(stop)
-	m.Return("done", m.Minus(m.Len("dst"), todo))
+	m.Return("done", m.Minus(m.Len("dst"), rows))
 }
