@@ -50,16 +50,22 @@ type nextRun struct {
 	Period string    `json:"period,omitempty"`
 }
 
-func planJobFile(cmd *cobra.Command, path string) error {
-	for _, flag := range []string{"columns", "id-range", "output", "table", "overwrite", "create-table", "reload", "name"} {
+// readJobFile reads the file of a command that also takes a job as flags.
+func readJobFile(cmd *cobra.Command, path string, alsoRefused ...string) (*configs.File, error) {
+	for _, flag := range append(alsoRefused, "columns", "id-range", "output", "table", "overwrite", "create-table", "name") {
 		if cmd.Flags().Changed(flag) {
-			return configs.Invalid(fmt.Errorf("--%s does not go with a job file, which has its own name and targets", flag))
+			return nil, configs.Invalid(fmt.Errorf("--%s does not go with a job file, which has its own name and targets", flag))
 		}
 	}
 	file, err := configs.ReadFile(path, cmd.Flags())
-	if err == nil {
-		err = schedule.CheckScopes(file)
+	if err != nil {
+		return nil, err
 	}
+	return file, schedule.CheckScopes(file)
+}
+
+func planJobFile(cmd *cobra.Command, path string) error {
+	file, err := readJobFile(cmd, path, "reload")
 	if err != nil {
 		return err
 	}

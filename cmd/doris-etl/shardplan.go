@@ -51,15 +51,7 @@ func newShardPlanCommand() *cobra.Command {
 }
 
 func planPeriod(cmd *cobra.Command, path string, sharding loaders.Sharding) error {
-	for _, flag := range []string{"columns", "id-range", "output", "table", "overwrite", "create-table", "name"} {
-		if cmd.Flags().Changed(flag) {
-			return configs.Invalid(fmt.Errorf("--%s does not go with a job file, which has its own name and targets", flag))
-		}
-	}
-	file, err := configs.ReadFile(path, cmd.Flags())
-	if err == nil {
-		err = schedule.CheckScopes(file)
-	}
+	file, err := readJobFile(cmd, path)
 	if err != nil {
 		return err
 	}

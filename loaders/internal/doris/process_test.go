@@ -27,6 +27,7 @@ type process struct {
 	cancel   context.CancelFunc
 	troubled bool
 	journals map[string][]byte // at its last request
+	takeover chan struct{}     // closed when another machine's run, begun during this one, has ended
 
 	mu          sync.Mutex
 	killed      bool
@@ -64,6 +65,12 @@ func (h *history) run(ctx context.Context, paths string, target configs.Target, 
 
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	for p.takeover != nil { // the request that began it may be one that nobody waits for
+		ended := p.takeover
+		h.mu.Unlock()
+		<-ended
+		h.mu.Lock()
+	}
 	if h.running = h.running[:len(h.running)-1]; p.killed {
 		err = errors.Join(errKilled, p.restoreJournals())
 	}
@@ -152,7 +159,7 @@ func (h *history) strike(e doristest.Event) *doristest.Fault {
 		h.note("it is interrupted")
 		h.tally["interrupts"]++
 		p.cancel()
-	case choice < 7 && h.isShared() && len(h.running) == 1:
+	case choice < 7 && h.isShared() && len(h.running) == 1 && p.takeover == nil:
 		h.takeOver(p)
 	case choice == 7 && !h.hidden: // a user who cannot see labels relies on their lasting half a minute
 		h.forget()
@@ -175,10 +182,13 @@ func (h *history) takeOver(p *process) {
 	if other == p.job.StateDir {
 		other = h.machines[1]
 	}
+	ended := make(chan struct{})
+	p.takeover = ended
+	defer close(ended)
 	h.mu.Unlock()
 	_ = h.run(context.WithoutCancel(p.ctx), p.job.Source.Paths[0], p.job.Targets[0], other, troubled) // the history's last run must mend all
 	h.mu.Lock()
-	if h.IntN(2) == 0 {
+	if p.takeover = nil; h.IntN(2) == 0 {
 		// It must now live to report a batch that it sends too late: no label stops that any more.
 		h.forget()
 		p.troubled = false
