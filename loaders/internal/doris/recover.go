@@ -282,7 +282,7 @@ func (t *Table) settle(ctx context.Context, run *ledger.Run, word Word) error {
 		}
 	case run.State != ledger.InDoubt && (!declared || run.Pending == nil):
 		return fmt.Errorf("%s of %s is not in doubt: its job finishes it, or --settle abandon gives it up", run, t.name)
-	case word == Loaded && run.State != ledger.InDoubt:
+	case word == Loaded && run.State != ledger.InDoubt && !isRepeatable(t.described): // else Doris may just have forgotten
 		return cmp.Or(t.ledger.Record(t.lasting, run), fmt.Errorf("the rows of %s that were in doubt are not in %s, as Doris can now tell; its job loads them", run, t.name))
 	case word == Loaded && advance(run):
 		return t.finish(run, t.lastMarks())
