@@ -16,6 +16,9 @@ import (
 // while it sends, and far less than a cloud cluster keeps a label.
 const lately = time.Hour
 
+// publishing is longer than Doris takes to show the rows of a committed load.
+const publishing = 10 * time.Minute
+
 // Recover takes over the run that was left open, if there is one, and ends it if
 // that takes no rows. Otherwise it returns it: a load of exactly the run's files,
 // by its definition, must finish it.
@@ -40,6 +43,9 @@ func (t *Table) Recover(ctx context.Context) (*Load, error) {
 	if run.Loaded.Batches > 0 {
 		if empty, err := t.isEmpty(ctx, run); err != nil {
 			return nil, err
+		} else if empty && t.mayYetShow(ctx, last) {
+			return nil, fmt.Errorf("%s has no rows, although %s committed some. They may still be on their way, which Doris does not tell this user; try again in %v",
+				t.name, last, publishing)
 		} else if empty {
 			run.State, run.Error, run.Pending = ledger.Abandoned, "the table was emptied before it was finished", nil
 			return nil, t.ledger.Record(t.lasting, run)
@@ -47,6 +53,12 @@ func (t *Table) Recover(ctx context.Context) (*Load, error) {
 	}
 	files, err := t.ledger.FilesOf(run)
 	return &Load{run, ledger.Plan{Files: files}}, err
+}
+
+// mayYetShow reports whether a run's committed rows could be unpublished without our knowing.
+func (t *Table) mayYetShow(ctx context.Context, run *ledger.Run) bool {
+	_, err := t.client.PeekLabel(ctx, t.name.Database, labelOf(run, 0))
+	return err != nil && time.Since(run.Updated) < publishing
 }
 
 func (t *Table) recover(ctx context.Context, run *ledger.Run) error {
