@@ -28,18 +28,6 @@ type Batch struct {
 	Columns []*Vector
 }
 
-// RowBytes returns the size of a row of flat vectors, with 8 bytes for each value
-// besides what it holds.
-func (b *Batch) RowBytes(row int) int {
-	size := 8 * len(b.Columns)
-	for _, v := range b.Columns {
-		if len(v.Spans) > 0 {
-			size += int(v.Spans[row].End - v.Spans[row].Start)
-		}
-	}
-	return size
-}
-
 // Span is the place of one value in [Vector.Data].
 type Span struct{ Start, End uint32 }
 
@@ -252,15 +240,15 @@ func (v *Vector) Append(from *Vector) {
 		v.Spans = append(v.Spans, Span{end, end + s.End - s.Start})
 		end += s.End - s.Start
 	}
-	v.Data = from.AppendValues(slab.Grow(v.Data, int(end)-len(v.Data)), 0, len(from.Spans))
+	v.Data = from.AppendValues(slab.Grow(v.Data, int(end)-len(v.Data)))
 	if len(v.Nulls)+len(from.Nulls) > 0 {
 		v.Nulls = padded(append(padded(v.Nulls, before), from.Nulls...), v.Len())
 	}
 }
 
-// AppendValues appends to dst the bytes of the rows of a flat vector from start up to end.
-func (v *Vector) AppendValues(dst []byte, start, end int) []byte {
-	for _, s := range v.Spans[start:end] {
+// AppendValues appends to dst the bytes of all rows of a flat vector.
+func (v *Vector) AppendValues(dst []byte) []byte {
+	for _, s := range v.Spans {
 		dst = AppendSpan(dst, v.Data, s)
 	}
 	return dst

@@ -63,7 +63,7 @@ func (f *framer) appendVector(dst []byte, v *column.Vector) []byte {
 		f.small[i] = span.End - span.Start
 	}
 	dst = intcodec.AppendFOR(dst, f.small)
-	return v.AppendValues(dst, 0, v.Len())
+	return v.AppendValues(dst)
 }
 
 // decode reads the next frame into the batch for its kind, whose byte strings

@@ -89,9 +89,9 @@ func (t *Table) Write(b *column.Batch) (err error) {
 	var piece column.Vector
 	start := 0
 	if t.spool == nil {
-		for ; start < b.Rows && t.heldRows+start < heldRows && t.heldBytes < heldBytes; start++ {
-			t.heldBytes += b.RowBytes(start)
-		}
+		var bytes int
+		start, bytes = reach(b, 0, min(b.Rows, heldRows-t.heldRows), heldBytes-t.heldBytes)
+		t.heldBytes += bytes
 		for i, v := range b.Columns {
 			piece.Slice(v, 0, start)
 			t.held[i].Append(&piece)
