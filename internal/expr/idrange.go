@@ -105,11 +105,19 @@ func (c *Columns) splittable() (bitmaps []*syntax, err error) {
 	if len(bitmaps) == 0 {
 		return nil, errNothingToSplit
 	}
-	member := func(s *syntax) string { return s.function + string(unconditional(s.args[0]).appendCanonical(nil)) }
-	if other := slices.IndexFunc(bitmaps, func(s *syntax) bool { return member(s) != member(bitmaps[0]) }); other >= 0 {
-		return nil, bitmaps[other].errorf("%s and %s hold different ids, which no one range can split; give each a target of its own", bitmaps[0].name(), bitmaps[other].name())
+	first := bitmaps[0]
+	for _, s := range bitmaps[1:] {
+		if s.function != first.function || !alike(unconditional(s.args[0]), unconditional(first.args[0])) {
+			return nil, s.errorf("%s and %s hold different ids, which no one range can split; "+
+				"write the id alike in both, or give each a target of its own", first.name(), s.name())
+		}
 	}
 	return bitmaps, nil
+}
+
+// alike minds the case of names, since a file can have both id and ID.
+func alike(a, b *syntax) bool {
+	return a.function == b.function && a.literal == b.literal && a.to == b.to && slices.Equal(a.path, b.path) && slices.EqualFunc(a.args, b.args, alike)
 }
 
 // unconditional returns x for a choice between x and NULL, and else s itself.

@@ -12,9 +12,11 @@ func TestSplitByIDRange(t *testing.T) {
 	for _, c := range [][2]string{
 		{"k, u=to_bitmap(a), -- users", "k, u=to_bitmap(a), id_range_8=id_range(a, 8, 'to_bitmap')"},
 		{"BITMAP_UNION(Bitmap_Hash((a + 1) * 2))", "BITMAP_UNION(Bitmap_Hash((a + 1) * 2)), id_range_8=id_range((a + 1) * 2, 8, 'bitmap_hash')"},
-		{"to_bitmap(if(c, a, NULL)), to_bitmap(A), hll_hash(b)", "id_range(A, 8, 'to_bitmap')"},
+		{"to_bitmap(if(c, a, NULL)), to_bitmap((`a`)), hll_hash(b)", "id_range(`a`, 8, 'to_bitmap')"},
 		{"to_bitmap(if(c, NULL, a)), to_bitmap(CASE WHEN d THEN a END)", "id_range(coalesce(if(c, NULL, a), CASE WHEN d THEN a END), 8, 'to_bitmap')"},
 		{"to_bitmap(a), to_bitmap(b)", "hold different ids"},
+		{"to_bitmap(id), to_bitmap(ID)", "hold different ids"},
+		{"to_bitmap(a + 1), to_bitmap(a + 2)", "hold different ids"},
 		{"to_bitmap(a), to_bitmap(if(c, a, 0))", "hold different ids"},
 		{"to_bitmap(a), bitmap_hash(a)", "hold different ids"},
 		{"to_bitmap(a), bitmap_union(b)", "stored bitmaps cannot be split"},
