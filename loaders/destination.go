@@ -36,8 +36,16 @@ func (r *run) openOutput(ctx context.Context, path string, columns []sink.Column
 		return sink.NewTable(r.stdout, columns, sortBy, r.job.TempDir), nil
 	case r.listing == nil:
 		return sink.CreateFile(ctx, storage.New(r.job.S3, r.job.TempDir), path, columns)
-	case r.listing.Contains(ctx, path):
-		return nil, configs.Invalid(fmt.Errorf("the output %s is also an input, and an input is never replaced; write it somewhere else", path))
+	}
+	if err := r.checkNotInput(ctx, path); err != nil {
+		return nil, err
 	}
 	return sink.CreateFile(ctx, r.listing.Store(), path, columns)
+}
+
+func (r *run) checkNotInput(ctx context.Context, output string) error {
+	if output != "" && r.listing.Contains(ctx, output) {
+		return configs.Invalid(fmt.Errorf("the output %s is also an input, and an input is never replaced; write it somewhere else", output))
+	}
+	return nil
 }

@@ -63,18 +63,16 @@ type ResultColumn struct {
 // sample, and changes nothing. A job without an address for Doris is planned without
 // asking it. If only targets have problems, the forecast comes with an error that joins them.
 func Plan(ctx context.Context, job *configs.Job, sampling Sampling, options ...Option) (*Forecast, error) {
-	planned, offline := *job, len(job.Doris.HTTP)+len(job.Doris.MySQL) == 0
-	if planned.Targets = slices.Clone(job.Targets); offline {
-		for i, t := range job.Targets {
-			planned.Targets[i] = configs.Target{Columns: t.AllColumns(), Where: t.Where, Output: t.Output}
-		}
+	checked, offline := *job, len(job.Doris.HTTP)+len(job.Doris.MySQL) == 0
+	if offline { // only to validate the rest
+		checked.Doris = configs.Doris{MySQL: []string{"doris.invalid:9030"}}
 	}
-	r, err := newRun(&planned, options)
+	r, err := newRun(&checked, options)
 	if err != nil {
 		return nil, err
 	}
 	defer r.close()
-	planned.Targets = job.Targets
+	r.job = job
 	if err := r.findInput(ctx); err != nil {
 		return nil, err
 	}
@@ -109,7 +107,7 @@ func Plan(ctx context.Context, job *configs.Job, sampling Sampling, options ...O
 		if len(files) > 0 && sampling.Rows > 0 {
 			target.Prediction, unreadable = r.predict(ctx, t, lacking[i], sampling)
 		}
-		if err := cmp.Or(r.planTable(ctx, t, target), refusals[i], r.foreseeIDs(ctx, t, i), unreadable); err != nil {
+		if err := cmp.Or(r.checkNotInput(ctx, target.Output), r.planTable(ctx, t, target), refusals[i], r.foreseeIDs(ctx, t, i), unreadable); err != nil {
 			target.Problem, problems = err.Error(), append(problems, err)
 		}
 	}
