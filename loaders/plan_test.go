@@ -159,4 +159,16 @@ func TestPredictions(t *testing.T) {
 			t.Errorf("it makes %d ranges", rows)
 		}
 	})
+	t.Run("no split is advised that would be refused", func(t *testing.T) {
+		for _, advice := range predict(t, input, configs.Target{Columns: "bitmap_count(bitmap_hash64(serial))"}, spreadRows/10, 0).Advice {
+			if advice.Kind == "id_range" {
+				t.Error(advice.Text)
+			}
+		}
+	})
+	t.Run("the ids of one value are its members", func(t *testing.T) {
+		if got := predict(t, input, configs.Target{Columns: "to_bitmap(serial)"}, spreadRows, 0).Sketches[0].IDs.Likely; got != spreadRows {
+			t.Errorf("got %d of %d", got, spreadRows)
+		}
+	})
 }

@@ -21,7 +21,8 @@ const (
 )
 
 // review completes the prediction for a bitmap that is built from ids, and advises on it.
-func (s *Sketch) review(function string, p projectedSketch, watch *sketchWatch) (advice []Advice) {
+// Only one that is a column of the result can be split.
+func (s *Sketch) review(function string, isColumn bool, p projectedSketch, watch *sketchWatch) (advice []Advice) {
 	s.DenseBytes = whole(p.denseBytes)
 	dictionary := Advice{Kind: "dictionary", Column: s.Column}
 	if function == "bitmap_hash" {
@@ -38,7 +39,7 @@ func (s *Sketch) review(function string, p projectedSketch, watch *sketchWatch) 
 	if dictionary.Text != "" {
 		advice = append(advice, dictionary)
 	}
-	if p.largest.bytes > hugeValue {
+	if isColumn && p.largest.bytes > hugeValue {
 		// Whole containers, and enough ranges for the largest value's pieces to be small.
 		ranges := uint64(max(leastRanges, 4*p.largest.bytes/hugeValue))
 		idRange := uint64(1) << max(bits.Len64((watch.most-watch.least)/ranges)-1, 16)

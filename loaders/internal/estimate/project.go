@@ -107,6 +107,9 @@ func (s *survey) projectSketch(f *findings, index int, g growth, recurring float
 		}
 	}
 	p.largest = scale.one(shapes.largest, g.ofLargest(shapes.largest, recurring))
+	if !scale.hll && !a.Arg.IsSketch() && !p.numbered { // a counter is only within a percent
+		p.ids = min(max(p.ids, p.largest.Members), p.all.Members)
+	}
 	p.largest.bytes = max(p.largest.bytes, ratio(p.all.bytes, f.results*g.groups))
 	_, p.building = group.Footprint(a, p.largest.rows, p.largest.bytes, scale.wide, s.Workers)
 	return p
@@ -147,16 +150,17 @@ func (s *survey) predict(f *findings) *Prediction {
 		if !a.Result.IsSketch() {
 			continue
 		}
+		output, name := s.Plan.ColumnOf(i)
 		sketch := Sketch{
+			Column:  name,
 			Type:    a.Result.String(),
 			Bytes:   rangeOf(widening, func(p projection) float64 { return p.sketches[i].all.bytes }),
 			Largest: rangeOf(wideningOne, func(p projection) float64 { return p.sketches[i].largest.bytes }),
 			Members: rangeOf(widening, func(p projection) float64 { return p.sketches[i].all.Members }),
 			IDs:     rangeOf(widening, func(p projection) float64 { return p.sketches[i].ids }),
 		}
-		_, sketch.Column = s.Plan.ColumnOf(i)
 		if a.Result.Kind == column.Bitmap && !a.Arg.IsSketch() {
-			p.Advice = append(p.Advice, sketch.review(a.Function(), projections[likely].sketches[i], &f.sketches[i])...)
+			p.Advice = append(p.Advice, sketch.review(a.Function(), output >= 0, projections[likely].sketches[i], &f.sketches[i])...)
 		}
 		p.Sketches = append(p.Sketches, sketch)
 	}
