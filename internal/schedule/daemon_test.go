@@ -305,6 +305,8 @@ func TestAJobThatIsLockedAtFirstOwesThePeriodsSince(t *testing.T) {
 		s.start()
 		s.pass(day)
 		s.hangUp()
+		s.stop()
+		s.start()
 		s.pass(day)
 		backfill.Unlock()
 		s.pass(2 * time.Minute)

@@ -56,7 +56,7 @@ func (j *Job) setHeader(ctx context.Context, schedule, first string) error {
 		return nil
 	}
 	j.header = h
-	return j.store.setHeader(ctx, h)
+	return j.store.keep(ctx, headerName, h)
 }
 
 // Outcome says what a period's run did.

@@ -67,6 +67,7 @@ const (
 	format     = 1
 	jobsFolder = "jobs"
 	headerName = "job.json"
+	seenName   = "seen.json"
 	// recordPrefix is followed by the period's name and ".json".
 	recordPrefix = "period"
 	// lockPatience outlasts another process's look at a marker or at the lock.
@@ -74,7 +75,7 @@ const (
 )
 
 // store is a job's folder in the state folder. Its files are replaced whole, so
-// only writers need the lock.
+// readers need no lock.
 type store string
 
 func storeOf(stateDir, job string) store {
@@ -94,6 +95,13 @@ func digest(values ...any) string {
 }
 
 func (s store) path(name string) string { return filepath.Join(string(s), name) }
+
+func (s store) make() error {
+	if err := os.MkdirAll(string(s), 0o700); err != nil {
+		return fmt.Errorf("making the state folder (--state-dir chooses it): %w", err)
+	}
+	return nil
+}
 
 func recordName(period string) string {
 	return strings.TrimSuffix(recordPrefix+"-"+period, "-") + ".json"
@@ -143,14 +151,29 @@ func (s store) header() (h header, err error) {
 	return h, storage.Describe(s.path(headerName), err)
 }
 
-// setHeader is durable: to forget the first period would be to skip those that are missed.
-func (s store) setHeader(ctx context.Context, h header) error {
-	draft, err := storage.New(configs.S3{}, "").Create(ctx, s.path(headerName))
+// firstSeen returns when a daemon first saw a job whose header has no first period yet,
+// which is now unless one has before. It takes no lock, as a backfill may hold that for days.
+func (s store) firstSeen(ctx context.Context, unit configs.Unit, now time.Time) (seen time.Time, err error) {
+	if h, err := s.header(); err != nil || unit == configs.NoUnit || h.Unit == unit && h.First != "" {
+		return now, err
+	}
+	if text, err := os.ReadFile(s.path(seenName)); err == nil && json.Unmarshal(text, &seen) == nil {
+		return seen, nil
+	}
+	if err := s.make(); err != nil {
+		return now, err
+	}
+	return now, s.keep(ctx, seenName, now)
+}
+
+// keep is durable: to forget the first period would be to skip those that are missed.
+func (s store) keep(ctx context.Context, name string, value any) error {
+	draft, err := storage.New(configs.S3{}, "").Create(ctx, s.path(name))
 	if err != nil {
 		return err
 	}
 	defer draft.Abort()
-	if err := json.NewEncoder(draft).Encode(h); err != nil {
+	if err := json.NewEncoder(draft).Encode(value); err != nil {
 		return err
 	}
 	return draft.Commit()
@@ -167,8 +190,8 @@ func (busyError) Is(target error) bool { return target == loaders.ErrLocked }
 
 // lock takes the system's lock on the folder, which ends with its process.
 func (s store) lock(ctx context.Context, job string) (unlock func(), err error) {
-	if err := os.MkdirAll(string(s), 0o700); err != nil {
-		return nil, fmt.Errorf("making the state folder (--state-dir chooses it): %w", err)
+	if err := s.make(); err != nil {
+		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, lockPatience)
 	defer cancel()

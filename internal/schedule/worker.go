@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"os"
 	"slices"
 	"sync"
 	"time"
@@ -35,8 +36,8 @@ type worker struct {
 	retire func()
 	ended  chan struct{}
 
-	// firstSeen is the scheduled time that was due when the daemon first saw the job, for as
-	// long as the job's state cannot be told, as while another process has the lock.
+	// firstSeen is the scheduled time that was due when this daemon first saw the job, for as
+	// long as the job's state cannot be told.
 	firstSeen  time.Time
 	fired      time.Time // the scheduled time that was last acted on
 	first, due configs.Period
@@ -143,19 +144,28 @@ func (w *worker) fire(ctx context.Context, fired time.Time) error {
 
 // recall finds the periods that are open when the worker starts.
 func (w *worker) recall(ctx context.Context, due configs.Period) (open []*entry, err error) {
+	stateDir, err := w.file.State()
+	if err != nil {
+		return nil, err
+	}
+	seen, err := storeOf(stateDir, w.file.Name).firstSeen(ctx, due.Unit, w.firstSeen)
+	if err != nil {
+		return nil, err
+	}
 	job, err := Lock(ctx, w.file)
 	if err != nil {
 		return nil, err
 	}
 	defer job.Unlock()
 	if w.first = due; due.Unit != configs.NoUnit {
-		if w.first, _, err = due.Parse(cmp.Or(job.Start, job.header.First, due.LastWhole(w.firstSeen).String())); err != nil {
+		if w.first, _, err = due.Parse(cmp.Or(job.Start, job.header.First, due.LastWhole(seen).String())); err != nil {
 			return nil, err
 		}
 	}
 	if err := job.setHeader(ctx, job.Schedule, w.first.String()); err != nil {
 		return nil, err
 	}
+	_ = os.Remove(job.store.path(seenName)) // the header now tells
 	// What was run by hand just before the first period is watched too.
 	from := slices.MinFunc([]configs.Period{w.first, due.Add(-job.LookBack)}, configs.Period.Compare)
 	for period := range from.Through(due) {
