@@ -2,7 +2,7 @@
 // work folder: one plan, and a piece from each shard and each merge for each target.
 //
 //	plan.json
-//	state/                 a copy of the dictionaries, if the job calls dict_id
+//	private/               a copy of the dictionaries, if the job calls dict_id
 //	target-1/shard-00000   the shard's groups, unfinished, in a section for each merge;
 //	                       or its rows, if they pass through
 //	target-1/merge-00000   the finished groups of some partitions of the key hash

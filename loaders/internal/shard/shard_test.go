@@ -6,6 +6,8 @@ import (
 	"io"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -168,4 +170,24 @@ func FuzzFooter(f *testing.F) {
 		}
 		_, _ = readFooter(bytes.NewReader(text), int64(len(text)))
 	})
+}
+
+func TestOnlyTheUserOrTheirGuestsReachTheKeys(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("folders have no modes")
+	}
+	for _, want := range []os.FileMode{0o700, 0o750} {
+		f := Folder{Store: storage.New(configs.S3{}, ""), Path: filepath.Join(t.TempDir(), "work")}
+		if want != 0o700 {
+			if err := errors.Join(os.MkdirAll(f.statePath(), want), os.Chmod(f.statePath(), want)); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if err := f.PutState(t.Context(), "dictionaries/users/keys", strings.NewReader("ann")); err != nil {
+			t.Fatal(err)
+		}
+		if info, err := os.Stat(f.statePath()); err != nil || info.Mode().Perm() != want {
+			t.Errorf("got %v, %v; want mode %v", info, err, want)
+		}
+	}
 }
