@@ -4,8 +4,6 @@ package parallel
 import (
 	"context"
 	"sync/atomic"
-
-	"golang.org/x/sync/errgroup"
 )
 
 // Worker does the tasks that it is given, one after another.
@@ -14,7 +12,7 @@ type Worker = func(ctx context.Context, task int) error
 // Run hands out tasks 0 to tasks-1, in order, to the workers. At the first error
 // it cancels their context, waits for them, and returns that error.
 func Run(ctx context.Context, tasks int, workers []Worker) error {
-	group, ctx := errgroup.WithContext(ctx)
+	group, ctx := newGroup(ctx)
 	var next atomic.Int64
 	for _, work := range workers[:min(len(workers), tasks)] {
 		group.Go(func() error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -31,4 +32,29 @@ func TestTheFirstErrorStopsTheRest(t *testing.T) {
 	if err := Run(t.Context(), 10, []Worker{work, work}); !errors.Is(err, failure) {
 		t.Errorf("got error %v", err)
 	}
+}
+
+func TestAWorkersPanicEndsAllOfTheContainedWork(t *testing.T) {
+	err := Contain(t.Context(), func(ctx context.Context) error {
+		_ = Each(ctx, 2, 2, func(task int) error {
+			if task == 1 {
+				panic("out of range")
+			}
+			<-ctx.Done() // not the workers' own
+			return nil
+		})
+		return nil
+	})
+	if fault, ok := errors.AsType[*PanicError](err); !ok || fault.Value != "out of range" || !strings.Contains(fault.Stack, "parallel_test.go") {
+		t.Errorf("got error %v", err)
+	}
+}
+
+func TestAPanicPassesOutsideContain(t *testing.T) {
+	defer func() {
+		if recover() == nil {
+			t.Error("it was swallowed")
+		}
+	}()
+	_ = Guard(t.Context(), func() error { panic("out of range") })
 }

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"io"
 	"sync"
-
-	"golang.org/x/sync/errgroup"
 )
 
 // Consumer is a [Worker] whose tasks come with an item, which is its own to reuse.
@@ -27,7 +25,7 @@ func Stream[T any](ctx context.Context, next func(item *T) error, consumers []Co
 		tasks++
 		return tasks - 1, end
 	}
-	group, ctx := errgroup.WithContext(ctx)
+	group, ctx := newGroup(ctx)
 	for _, consume := range consumers {
 		group.Go(func() error {
 			for item := new(T); ctx.Err() == nil; {

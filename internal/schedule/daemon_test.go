@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"strings"
 	"sync/atomic"
@@ -336,4 +337,38 @@ func TestAnOldPeriodIsRetriedAfterDowntimeAndLagsUntilItIsDone(t *testing.T) {
 		s.pass(day)
 		s.wantMetrics(`periods_failed{job_name="a"} 0`, `lag_seconds{job_name="a"} 0`)
 	})
+}
+
+func TestAPanicFailsOnlyItsOwnRun(t *testing.T) {
+	simulate(t, future, func(s *site) {
+		s.job("a", nightly+toTable+"doris: {via: mysql}")
+		s.job("b", nightly+toFile)
+		s.publish(9, 1, 2)
+		var broken atomic.Bool
+		broken.Store(true)
+		s.dial = func(ctx context.Context, network, address string) (net.Conn, error) {
+			conn, err := s.Dial(ctx, network, address)
+			return panicky{conn, &broken}, err
+		}
+		s.start()
+		s.pass(time.Second)
+		s.wantStatus("a 2200-03-09..2200-03-09 failed", "b 2200-03-09..2200-03-09 done")
+		s.want("stacks", []string{fmt.Sprint(len(s.logged("panicky.Write")))}, "1")
+		broken.Store(false)
+		s.pass(5 * time.Minute)
+		s.wantRows(totalOf, "2200-03-09 2")
+	})
+}
+
+// panicky is a connection that panics at the rows of a load, on the goroutine that sends them.
+type panicky struct {
+	net.Conn
+	broken *atomic.Bool
+}
+
+func (p panicky) Write(data []byte) (int, error) {
+	if p.broken.Load() && strings.Contains(string(data), "INSERT INTO `db`.`t`") {
+		panic("out of range")
+	}
+	return p.Conn.Write(data)
 }

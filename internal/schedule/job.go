@@ -17,6 +17,7 @@ import (
 
 	"github.com/doris-etl/doris-etl/configs"
 	"github.com/doris-etl/doris-etl/internal/ledger"
+	"github.com/doris-etl/doris-etl/internal/parallel"
 	"github.com/doris-etl/doris-etl/internal/storage"
 	"github.com/doris-etl/doris-etl/loaders"
 )
@@ -98,8 +99,8 @@ type attempt struct {
 	options []loaders.Option
 	// lookingBack takes a period that is done for still so, unless its files have changed.
 	lookingBack bool
-	// hasDeadline makes input that is still missing after the job's timeout a failure.
-	hasDeadline bool
+	// byDaemon makes a failure of a panic, and of input that is still missing after the job's timeout.
+	byDaemon bool
 
 	record, stored record
 	outcome        Outcome
@@ -113,7 +114,11 @@ func (a *attempt) run(ctx context.Context) (err error) {
 	a.record = a.stored
 	a.record.Written = maps.Clone(a.stored.Written)
 	started := time.Now().UTC()
-	err = a.deliver(ctx)
+	if a.byDaemon {
+		err = parallel.Contain(ctx, a.deliver)
+	} else {
+		err = a.deliver(ctx)
+	}
 	a.conclude(ctx, started, err)
 	return cmp.Or(err, a.save())
 }
@@ -158,7 +163,7 @@ func (a *attempt) conclude(ctx context.Context, started time.Time, err error) {
 	case ctx.Err() != nil, errors.Is(err, loaders.ErrLocked):
 		state = Waiting
 	case isMissing(err):
-		if a.enter(Waiting, started); !a.hasDeadline || started.Sub(r.Since) < a.WaitTimeout {
+		if a.enter(Waiting, started); !a.byDaemon || started.Sub(r.Since) < a.WaitTimeout {
 			state = Waiting
 		}
 	}

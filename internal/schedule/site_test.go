@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -31,6 +32,8 @@ type site struct {
 	*doristest.Cluster
 	t   *testing.T
 	dir string
+	// dial, unless it is nil, takes the place of the cluster's.
+	dial func(ctx context.Context, network, address string) (net.Conn, error)
 
 	daemon *Daemon
 	reload chan os.Signal
@@ -102,7 +105,11 @@ func (s *site) events(name string, ids ...int64) {
 func (s *site) read(path string) (*configs.File, error) {
 	file, err := configs.ReadFile(path, new(pflag.FlagSet))
 	if err == nil {
-		file.Doris.Adjust = func(c *connector.Config) { c.Dial = s.Dial }
+		file.Doris.Adjust = func(c *connector.Config) {
+			if c.Dial = s.Dial; s.dial != nil {
+				c.Dial = s.dial
+			}
+		}
 	}
 	return file, err
 }

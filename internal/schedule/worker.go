@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/doris-etl/doris-etl/configs"
+	"github.com/doris-etl/doris-etl/internal/parallel"
 	"github.com/doris-etl/doris-etl/loaders"
 )
 
@@ -188,7 +189,7 @@ func (w *worker) try(ctx, serving context.Context, e *entry) {
 	if !ok {
 		return
 	}
-	a := &attempt{period: e.period, hasDeadline: true, options: []loaders.Option{loaders.WithBudget(budget)}}
+	a := &attempt{period: e.period, byDaemon: true, options: []loaders.Option{loaders.WithBudget(budget)}}
 	err := w.attempt(ctx, a)
 	release()
 	if _, isBusy := errors.AsType[busyError](err); isBusy {
@@ -223,6 +224,9 @@ func (w *worker) report(e *entry, a *attempt, err error) {
 	log, state := w.log, a.record.State
 	if e.period.Unit != configs.NoUnit {
 		log = log.With("period", e.period.String())
+	}
+	if fault, ok := errors.AsType[*parallel.PanicError](err); ok {
+		log = log.With("stack", fault.Stack)
 	}
 	if e.failures > 0 && state != Waiting {
 		w.totals.retries.Add(1)

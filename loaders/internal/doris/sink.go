@@ -13,6 +13,7 @@ import (
 	"github.com/doris-etl/doris-etl/connector"
 	"github.com/doris-etl/doris-etl/internal/column"
 	"github.com/doris-etl/doris-etl/internal/ledger"
+	"github.com/doris-etl/doris-etl/internal/parallel"
 	"github.com/doris-etl/doris-etl/loaders/internal/sink"
 )
 
@@ -117,11 +118,11 @@ func (s *Sink) start() {
 	s.ended = make(chan struct{})
 	go func() {
 		defer close(s.ended)
+		send := (&appender{Sink: s}).load
 		if s.scope != nil {
-			s.failure = s.overwrite()
-		} else {
-			s.failure = (&appender{Sink: s}).load()
+			send = s.overwrite
 		}
+		s.failure = parallel.Guard(s.ctx, send)
 		s.cancel(s.failure)
 	}()
 }
