@@ -84,7 +84,7 @@ func (p *partialFile) Write(b []byte) (int, error) {
 	const step = 4 << 20
 	n, err := p.file.Write(b)
 	if p.size += int64(n); p.size-p.queued >= step {
-		startWriteback(p.file, p.queued, p.size-p.queued)
+		writeBehind(p.file, p.queued, p.size)
 		p.queued = p.size
 	}
 	return n, err

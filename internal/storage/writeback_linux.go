@@ -6,7 +6,16 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// startWriteback has the disk work while we do, so that the final sync is short.
-func startWriteback(file *os.File, offset, length int64) {
-	_ = unix.SyncFileRange(int(file.Fd()), offset, length, unix.SYNC_FILE_RANGE_WRITE) // the sync reports failures
+// cachedBytes is how much of the end of a file that is being written stays in the page cache.
+const cachedBytes = 16 << 20
+
+// writeBehind has the disk take the bytes from start to end while we work, so that the final
+// sync is short. It also frees the pages that the disk has had: reusing those is faster than
+// taking fresh ones, and pushes no input out of the cache. Both are hints; the sync reports failures.
+func writeBehind(file *os.File, start, end int64) {
+	fd := int(file.Fd())
+	_ = unix.SyncFileRange(fd, start, end-start, unix.SYNC_FILE_RANGE_WRITE)
+	if start > cachedBytes {
+		_ = unix.Fadvise(fd, 0, start-cachedBytes, unix.FADV_DONTNEED)
+	}
 }

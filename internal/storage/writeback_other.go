@@ -4,4 +4,4 @@ package storage
 
 import "os"
 
-func startWriteback(*os.File, int64, int64) {}
+func writeBehind(*os.File, int64, int64) {}

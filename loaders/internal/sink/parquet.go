@@ -71,7 +71,9 @@ func (p *parquetFormat) Write(b *column.Batch) error {
 
 func (p *parquetFormat) endPage() {
 	for _, chunk := range p.chunks {
-		chunk.endPage(p.page.rows)
+		if chunk.endPage(p.page.rows); p.rowGroup.rows == 0 && p.footer.NumRows == 0 {
+			chunk.reserve(min(rowGroupRows/float64(p.page.rows), (rowGroupBytes+pageBytes)/float64(p.page.bytes)))
+		}
 	}
 	p.rowGroup, p.page = tally{p.rowGroup.rows + p.page.rows, p.rowGroup.bytes + p.page.bytes}, tally{}
 }

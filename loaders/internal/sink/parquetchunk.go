@@ -120,6 +120,12 @@ func (c *parquetChunk) endPage(rows int) {
 	c.nulls, c.levels, c.words.Words = 0, c.levels[:0], c.words.Words[:0]
 }
 
+// reserve makes room for so many pages like the first, and some to spare. Doubling up
+// to that size would touch three times the memory.
+func (c *parquetChunk) reserve(pages float64) {
+	c.values = slab.Grow(c.values, int(float64(len(c.values))*(pages*1.125-1)))
+}
+
 func (c *parquetChunk) encodeWords() {
 	words := c.words.Words
 	c.values = slab.Grow(c.values, 8*len(words))

@@ -9,8 +9,13 @@ import (
 	"github.com/doris-etl/doris-etl/internal/memory"
 )
 
-// maxBacklogBytes is enough to keep the other workers busy behind one slow task.
-const maxBacklogBytes = 128 << 20
+const (
+	// maxBacklogBytes is enough for each worker to finish a task behind the head.
+	maxBacklogBytes = 128 << 20
+	// shortBacklogBytes is the limit for a worker that has run further ahead, or has a huge
+	// value. Waiting then costs less than touching fresh memory for a copy.
+	shortBacklogBytes = 8 << 20
+)
 
 // Sequence takes the rows of numbered tasks to a sink in the order of their
 // numbers, while workers do the tasks at the same time.
@@ -26,6 +31,7 @@ type Sequence struct {
 	mu      sync.Mutex
 	changed chan struct{} // closed when the head moves or the backlogs shrink
 	head    int
+	writers int
 	ended   map[int][]*held // the backlogs of finished tasks behind the head
 	bytes   int64           // in all backlogs
 	spare   []*held
@@ -62,7 +68,12 @@ type Writer struct {
 }
 
 // Writer returns a writer for the use of one goroutine.
-func (s *Sequence) Writer() *Writer { return &Writer{Sequence: s, encode: s.sink.Encoder()} }
+func (s *Sequence) Writer() *Writer {
+	s.mu.Lock()
+	s.writers++
+	s.mu.Unlock()
+	return &Writer{Sequence: s, encode: s.sink.Encoder()}
+}
 
 // Write takes the next rows of a task.
 func (w *Writer) Write(ctx context.Context, task int, b *column.Batch) error {
@@ -109,7 +120,7 @@ func (w *Writer) deliver(ctx context.Context, task int, encoded *column.Batch) e
 		size += dataBytes(v, 0, encoded.Rows)
 	}
 	w.mu.Lock()
-	for task != w.head && w.bytes+int64(size) >= min(w.budget.Limit()/16, maxBacklogBytes) {
+	for task != w.head && !w.canHold(task, size) {
 		changed := w.changed
 		w.mu.Unlock()
 		select {
@@ -129,6 +140,14 @@ func (w *Writer) deliver(ctx context.Context, task int, encoded *column.Batch) e
 		return err
 	}
 	return w.sink.Write(encoded)
+}
+
+func (s *Sequence) canHold(task, size int) bool {
+	room := min(s.budget.Limit()/16, maxBacklogBytes)
+	if task >= s.head+s.writers || size > column.BatchBytes {
+		room = min(room, shortBacklogBytes)
+	}
+	return s.bytes+int64(size) < room
 }
 
 // End says that a task has no more rows. It must be called for every task.
@@ -192,7 +211,7 @@ func (s *Sequence) release(h *held) {
 	s.budget.Charge(-h.bytes)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.bytes -= h.bytes; h.bytes <= 4*column.BatchBytes {
+	if s.bytes -= h.bytes; h.bytes <= shortBacklogBytes {
 		s.spare = append(s.spare, h)
 	}
 	s.signal()
