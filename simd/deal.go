@@ -23,3 +23,6 @@ func Deal[T uint32 | uint64](lists [][]T, to []uint32, values []uint64) int {
 	}
 	return len(to)
 }
+
+// Prefetch starts to bring data into the cache, and does not wait for it. In plain Go it does nothing.
+func Prefetch(data []byte) { prefetchVector(data) }

@@ -160,3 +160,41 @@ stop1:
 	MOVQ DI, done+72(FP)
 	VZEROUPPER
 	RET
+
+// func prefetchAVX512(data []byte)
+// Requires: AVX, MMX+
+TEXT ·prefetchAVX512(SB), NOSPLIT, $0-24
+	MOVQ data_base+0(FP), AX
+	MOVQ data_len+8(FP), CX
+	CMPQ CX, $+1
+	JLT  end2
+
+loop1:
+	PREFETCHT0 (AX)
+	ADDQ       $+64, AX
+	ADDQ       $-64, CX
+	CMPQ       CX, $+1
+	JGE        loop1
+
+end2:
+	VZEROUPPER
+	RET
+
+// func prefetchAVX2(data []byte)
+// Requires: AVX, MMX+
+TEXT ·prefetchAVX2(SB), NOSPLIT, $0-24
+	MOVQ data_base+0(FP), AX
+	MOVQ data_len+8(FP), CX
+	CMPQ CX, $+1
+	JLT  end2
+
+loop1:
+	PREFETCHT0 (AX)
+	ADDQ       $+64, AX
+	ADDQ       $-64, CX
+	CMPQ       CX, $+1
+	JGE        loop1
+
+end2:
+	VZEROUPPER
+	RET

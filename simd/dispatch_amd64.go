@@ -173,6 +173,21 @@ func dealWideAVX512(lists [][]uint64, to []uint32, values []uint64) (done int)
 //go:noescape
 func dealWideAVX2(lists [][]uint64, to []uint32, values []uint64) (done int)
 
+func prefetchVector(data []byte) {
+	switch {
+	case active == AVX512:
+		prefetchAVX512(data)
+	case active == AVX2:
+		prefetchAVX2(data)
+	}
+}
+
+//go:noescape
+func prefetchAVX512(data []byte)
+
+//go:noescape
+func prefetchAVX2(data []byte)
+
 func prefixSumVector[T lane](values []T, prev T) (done int) {
 	switch {
 	case unsafe.Sizeof(T(0)) == 4 && active == AVX512:
@@ -340,6 +355,49 @@ func unpackLanesDelta32AVX2(dst []uint32, src []byte, width, reach int, mask, ba
 
 //go:noescape
 func unpackLanesDelta64AVX2(dst []uint64, src []byte, width, reach int, mask, base uint64, sums []byte, rows []int)
+
+func markLessVector(marks []bool, values []uint32, limit uint32) (done, marked int) {
+	switch {
+	case active == AVX512:
+		return markLessAVX512(marks, values, limit)
+	}
+	return
+}
+
+//go:noescape
+func markLessAVX512(marks []bool, values []uint32, limit uint32) (done, marked int)
+
+func spreadVector[T lane](dst, values []T, gaps []bool, filler T) (done, used int) {
+	switch {
+	case unsafe.Sizeof(T(0)) == 4 && active == AVX512:
+		return spread32AVX512(view[uint32](dst), view[uint32](values), gaps, uint32(filler))
+	case unsafe.Sizeof(T(0)) == 8 && active == AVX512:
+		return spread64AVX512(view[uint64](dst), view[uint64](values), gaps, uint64(filler))
+	}
+	return
+}
+
+//go:noescape
+func spread32AVX512(dst, values []uint32, gaps []bool, filler uint32) (done, used int)
+
+//go:noescape
+func spread64AVX512(dst, values []uint64, gaps []bool, filler uint64) (done, used int)
+
+func squeezeVector[T lane](dst, values []T, gaps []bool) (done, kept int) {
+	switch {
+	case unsafe.Sizeof(T(0)) == 4 && active == AVX512:
+		return squeeze32AVX512(view[uint32](dst), view[uint32](values), gaps)
+	case unsafe.Sizeof(T(0)) == 8 && active == AVX512:
+		return squeeze64AVX512(view[uint64](dst), view[uint64](values), gaps)
+	}
+	return
+}
+
+//go:noescape
+func squeeze32AVX512(dst, values []uint32, gaps []bool) (done, kept int)
+
+//go:noescape
+func squeeze64AVX512(dst, values []uint64, gaps []bool) (done, kept int)
 
 func gatherVector[T lane](dst, table []T, codes []uint32) (done int) {
 	switch {

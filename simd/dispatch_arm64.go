@@ -79,6 +79,9 @@ func dealWideVector(lists [][]uint64, to []uint32, values []uint64) (done int) {
 	return
 }
 
+func prefetchVector(data []byte) {
+}
+
 func prefixSumVector[T lane](values []T, prev T) (done int) {
 	switch {
 	case unsafe.Sizeof(T(0)) == 4 && active == NEON:
@@ -176,6 +179,18 @@ func unpackLanesDelta32NEON(dst []uint32, src []byte, width, reach int, mask, ba
 
 //go:noescape
 func unpackLanesDelta64NEON(dst []uint64, src []byte, width, reach int, mask, base uint64, sums []byte, rows []int)
+
+func markLessVector(marks []bool, values []uint32, limit uint32) (done, marked int) {
+	return
+}
+
+func spreadVector[T lane](dst, values []T, gaps []bool, filler T) (done, used int) {
+	return
+}
+
+func squeezeVector[T lane](dst, values []T, gaps []bool) (done, kept int) {
+	return
+}
 
 func gatherVector[T lane](dst, table []T, codes []uint32) (done int) {
 	return

@@ -46,6 +46,9 @@ func dealWideVector(lists [][]uint64, to []uint32, values []uint64) (done int) {
 	return
 }
 
+func prefetchVector(data []byte) {
+}
+
 func prefixSumVector[T lane](values []T, prev T) (done int) {
 	return
 }
@@ -62,6 +65,18 @@ func unpackLanesVector[T lane](dst []T, src []byte, width, reach int, mask, base
 }
 
 func unpackLanesDeltaVector[T lane](dst []T, src []byte, width, reach int, mask, base T, sums []byte, rows []int) {
+}
+
+func markLessVector(marks []bool, values []uint32, limit uint32) (done, marked int) {
+	return
+}
+
+func spreadVector[T lane](dst, values []T, gaps []bool, filler T) (done, used int) {
+	return
+}
+
+func squeezeVector[T lane](dst, values []T, gaps []bool) (done, kept int) {
+	return
 }
 
 func gatherVector[T lane](dst, table []T, codes []uint32) (done int) {

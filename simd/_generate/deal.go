@@ -7,13 +7,25 @@ func init() {
 	family("deal",
 		kernel{name: "dealNarrow", signature: "func(lists [][]uint32, to []uint32, values []uint64) (done int)", lanes: []int{32}, levels: x86Only, body: body},
 		kernel{name: "dealWide", signature: "func(lists [][]uint64, to []uint32, values []uint64) (done int)", lanes: []int{64}, levels: x86Only, body: body},
+		kernel{name: "prefetch", signature: "func(data []byte)", lanes: []int{8}, levels: x86Only, body: func(m machine) { prefetch(m.(*x86)) }},
 	)
+}
+
+const cacheLine = 64
+
+func prefetch(m *x86) {
+	data, left := m.Base("data"), m.Len("data")
+	while(m, []atLeast{{left, 1}}, func() {
+		m.PREFETCHT0(at(data, 0))
+		m.Advance(data, cacheLine)
+		m.Advance(left, -cacheLine)
+	})
 }
 
 // deal is scalar. What it has over Go is the prefetch: the CPU cannot foresee a
 // thousand streams, and without it every new line stalls the stores behind it.
 func deal(m *x86) {
-	const lengthAt, capacityAt, line = 8, 16, 64 // in a slice's header
+	const lengthAt, capacityAt = 8, 16 // in a slice's header
 	lists, count, to, values, n := m.Base("lists"), m.Len("lists"), m.Base("to"), m.Base("values"), m.Len("to")
 	i, stop := m.Int(0), m.NewLabel("stop")
 	last := m.Plus(n, m.Int(-1))
@@ -32,7 +44,7 @@ func deal(m *x86) {
 		} else {
 			m.MOVQ(value, slot)
 		}
-		m.PREFETCHT0(slot.Offset(line))
+		m.PREFETCHT0(slot.Offset(cacheLine))
 		m.Advance(length, 1)
 		m.MOVQ(length, at(list, lengthAt))
 		m.Advance(i, 1)
