@@ -216,6 +216,41 @@ func (v *Vector) Select(from *Vector, rows []uint32) {
 	}
 }
 
+// Spread makes v the rows of the flat or coded vector dense, with a NULL put in
+// wherever nulls says so: files store nothing for a NULL. It shares the Data or the
+// Dict of dense, and that Dict must have NULL as its last entry.
+func (v *Vector) Spread(dense *Vector, nulls []bool) {
+	v.Reset(dense.Type)
+	switch {
+	case dense.Dict != nil:
+		v.Dict, v.Codes = dense.Dict, Resize(v.Codes, len(nulls))
+		simd.Spread(v.Codes, dense.Codes, nulls, uint32(dense.Dict.Len()-1))
+		return
+	case dense.Type.IsBytes():
+		v.Data, v.Spans = dense.Data, Resize(v.Spans, len(nulls))
+		simd.Spread(spanWords(v.Spans), spanWords(dense.Spans), nulls, 0)
+	default:
+		v.Words = Resize(v.Words, len(nulls))
+		simd.Spread(v.Words, dense.Words, nulls, 0)
+	}
+	v.Nulls = append(v.Nulls, nulls...)
+}
+
+// Dense is the inverse of [Vector.Spread] for a flat vector: it returns v itself, or scratch
+// with the rows that are not NULL, which then shares v's Data.
+func (v *Vector) Dense(scratch *Vector) *Vector {
+	if len(v.Nulls) == 0 {
+		return v
+	}
+	if scratch.Reset(v.Type); v.Type.IsBytes() {
+		spans := Resize(scratch.Spans, len(v.Spans))
+		scratch.Data, scratch.Spans = v.Data, spans[:len(simd.Squeeze(spanWords(spans), spanWords(v.Spans), v.Nulls))]
+	} else {
+		scratch.Words = simd.Squeeze(Resize(scratch.Words, len(v.Words)), v.Words, v.Nulls)
+	}
+	return scratch
+}
+
 // Slice makes v the rows from start up to end of the flat vector from, in the
 // same memory.
 func (v *Vector) Slice(from *Vector, start, end int) {
@@ -278,6 +313,11 @@ func BoolWord(b bool) int64 {
 
 // Resize returns s with length n, reusing its memory. The content is arbitrary.
 func Resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
+
+// AsBytes returns the memory of s.
+func AsBytes[T any](s []T) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s))), len(s)*int(unsafe.Sizeof(*new(T))))
+}
 
 func padded(nulls []bool, n int) []bool { return append(nulls, make([]bool, n-len(nulls))...) }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/doris-etl/doris-etl/internal/column"
+	"github.com/doris-etl/doris-etl/simd"
 )
 
 const explodeName = "explode"
@@ -37,28 +38,41 @@ func newExploder(list int, inputs []int) *exploder {
 // each passes the elements of some rows to use, in batches, with the row that each is from.
 func (e *exploder) each(in *column.Batch, rows []uint32, use func(elements *column.Batch, parents []uint32) error) error {
 	list := in.Columns[e.list]
-	elements, parents := e.elements[:0], e.parents[:0]
-	flush := func() error {
-		e.elements, e.parents, elements, parents = elements, parents, elements[:0], parents[:0]
-		if len(e.elements) == 0 {
-			return nil
+	for next := uint32(0); len(rows) > 0; {
+		if rows, next = e.take(list.Ends, rows, next); len(e.elements) == 0 {
+			break
 		}
 		batch := e.rows.of(in, e.parents)
 		batch.Columns[e.list].Select(list.Elements, e.elements)
-		return traceRow(use(batch, e.parents), e.parents)
+		if err := use(batch, e.parents); err != nil {
+			return traceRow(err, e.parents)
+		}
 	}
-	for _, row := range rows {
-		element := uint32(0)
+	return nil
+}
+
+// take sets out up to a batch of the elements of some rows, none before next, and says where to go on.
+// It notes only the steps at the start of each list and then sums them, so nothing branches on a list's length.
+func (e *exploder) take(ends, rows []uint32, next uint32) ([]uint32, uint32) {
+	elements, parents := column.Resize(e.elements, column.BatchRows), column.Resize(e.parents, column.BatchRows)
+	simd.Fill(elements, 1)
+	clear(parents)
+	var n, lastRow uint32
+	before := next - 1
+	for len(rows) > 0 && n < column.BatchRows {
+		row, start := rows[0], next
 		if row > 0 {
-			element = list.Ends[row-1]
+			start = max(start, ends[row-1])
 		}
-		for ; element < list.Ends[row]; element++ {
-			if elements, parents = append(elements, element), append(parents, row); len(elements) == column.BatchRows {
-				if err := flush(); err != nil {
-					return err
-				}
-			}
+		end := min(ends[row], start+column.BatchRows-n)
+		elements[n] += start - next
+		parents[n] += row - lastRow
+		if n, next, lastRow = n+end-start, end, row; end == ends[row] {
+			rows = rows[1:]
 		}
 	}
-	return flush()
+	e.elements, e.parents = elements[:n], parents[:n]
+	simd.PrefixSum(e.elements, before)
+	simd.PrefixSum(e.parents, 0)
+	return rows, next
 }

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/doris-etl/doris-etl/internal/column"
-	"github.com/doris-etl/doris-etl/loaders/internal/colfile"
 )
 
 // nulls tells which rows of a column are NULL, or is nil if none can be. A row
@@ -101,12 +100,12 @@ func (r nullableReader) read(v *column.Vector, n int) error {
 	if r.dense.Elements != nil {
 		spreadLists(v, r.dense, nulls)
 	} else {
-		colfile.Spread(v, r.dense, nulls)
+		v.Spread(r.dense, nulls)
 	}
 	return nil
 }
 
-// spreadLists is [colfile.Spread] for lists. It works in place, in the room for
+// spreadLists is [column.Vector.Spread] for lists. It works in place, in the room for
 // a whole batch that a listReader's ends have.
 func spreadLists(dst, dense *column.Vector, nulls []bool) {
 	ends := dense.Ends[:len(nulls)]

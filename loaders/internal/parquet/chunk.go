@@ -8,7 +8,7 @@ import (
 
 	"github.com/doris-etl/doris-etl/intcodec"
 	"github.com/doris-etl/doris-etl/internal/column"
-	"github.com/doris-etl/doris-etl/loaders/internal/colfile"
+	"github.com/doris-etl/doris-etl/simd"
 )
 
 // A data page has an entry for each value, NULL and empty list, in three parts:
@@ -178,7 +178,7 @@ func (r *chunkReader) readRows(n int) (*column.Vector, error) {
 // readNullable returns a piece with a value or a NULL for each definition level.
 func (r *chunkReader) readNullable(levels []uint32) (*column.Vector, error) {
 	r.nulls = column.Resize(r.nulls, len(levels))
-	values := markNulls(r.nulls, levels, r.leaf.valueLevel)
+	values := len(levels) - simd.MarkLess(r.nulls, levels, r.leaf.valueLevel)
 	dense, err := r.readValues(values)
 	if err != nil || values == len(levels) {
 		return dense, err
@@ -187,7 +187,7 @@ func (r *chunkReader) readNullable(levels []uint32) (*column.Vector, error) {
 		r.dictionary.admitNull()
 		dense.Dict = r.dictionary.vector
 	}
-	colfile.Spread(&r.withNulls, dense, r.nulls)
+	r.withNulls.Spread(dense, r.nulls)
 	return &r.withNulls, nil
 }
 

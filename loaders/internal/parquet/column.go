@@ -6,6 +6,7 @@ import (
 
 	"github.com/doris-etl/doris-etl/internal/column"
 	"github.com/doris-etl/doris-etl/loaders/internal/colfile"
+	"github.com/doris-etl/doris-etl/simd"
 )
 
 // columnReader makes whole rows from the pieces of a chunk. It keeps those that
@@ -17,6 +18,8 @@ type columnReader struct {
 
 	lists  column.Vector // its Elements are joined
 	starts []uint32      // repetition levels that were read ahead
+	firsts []uint32      // the entries that start a list
+	marks  []bool
 
 	ready   *column.Vector
 	pending int // rows at the end of ready that no batch has had
@@ -58,9 +61,11 @@ func (c *columnReader) join(piece *column.Vector) {
 	c.bytes += len(piece.Data)
 	// Codes count as their values, unless a whole batch of those is small anyway.
 	if piece.Dict != nil && piece.Type.IsBytes() && (c.leaf.List || c.dictionary.longest > column.BatchBytes/column.BatchRows) {
+		spans, bytes := piece.Dict.Spans, 0
 		for _, code := range piece.Codes {
-			c.bytes += len(piece.Dict.Bytes(int(code)))
+			bytes += int(spans[code].End - spans[code].Start)
 		}
+		c.bytes += bytes
 	}
 }
 
@@ -109,6 +114,9 @@ func (c *columnReader) peekLists(n int) (entries int, err error) {
 			return 0, err
 		}
 	}
+	if c.marks = column.Resize(c.marks, len(c.starts)); simd.MarkLess(c.marks, c.starts, 1) <= n {
+		return c.fit(len(c.starts))
+	}
 	for _, continues := range c.starts {
 		if n -= 1 - int(continues); n < 0 {
 			break
@@ -127,31 +135,45 @@ func (c *columnReader) addLists(entries int) error {
 	repetitions := c.starts[:entries]
 	c.starts, c.left = c.starts[entries:], c.left-entries
 
-	rows, before, elementLevel := len(c.lists.Ends), c.joined.Len(), c.leaf.elementLevel
-	if rows == 0 && repetitions[0] != 0 {
+	if len(c.lists.Ends) == 0 && repetitions[0] != 0 {
 		return errors.New("its first value continues a list that never started")
 	}
-	ends := slices.Grow(c.lists.Ends, entries)[:rows+entries]
-	nulls := slices.Grow(c.lists.Nulls, entries)[:rows+entries]
-	elements, stray := 0, 0
-	for i, level := range levels {
-		continues, isElement := int(repetitions[i]), int(column.BoolWord(level >= elementLevel))
-		levels[elements] = level
-		elements += isElement
-		stray |= continues &^ isElement
-		rows += 1 - continues
-		ends[rows-1], nulls[rows-1] = uint32(before+elements), level+1 < elementLevel
-	}
-	if stray != 0 {
+	// A NULL or empty list has an entry, but no element.
+	hollow := c.startLists(repetitions, levels)
+	if simd.MarkLess(c.marks, levels, c.leaf.elementLevel) != hollow {
 		return errors.New("its levels continue a list without an element")
 	}
-	c.lists.Ends, c.lists.Nulls = ends[:rows], nulls[:rows]
-
-	piece, err := c.readNullable(levels[:elements])
+	piece, err := c.readNullable(simd.Squeeze(levels, levels, c.marks))
 	if err == nil {
 		c.join(piece)
 	}
 	return err
+}
+
+// startLists extends the last list over the entries that continue it, and adds a list for each
+// entry that starts one. It returns how many of those are one entry without an element.
+func (c *columnReader) startLists(repetitions, levels []uint32) (hollow int) {
+	c.marks, c.firsts = column.Resize(c.marks, len(levels)), column.Resize(c.firsts, len(levels)+1)
+	firsts, n := c.firsts, 0
+	for entry, continues := range repetitions {
+		firsts[n] = uint32(entry)
+		n += 1 - int(continues)
+	}
+	firsts[n] = uint32(len(levels))
+
+	rows, before, elementLevel := len(c.lists.Ends), c.joined.Len(), c.leaf.elementLevel
+	if firsts[0] > 0 {
+		c.lists.Ends[rows-1] += firsts[0]
+		c.lists.Nulls[rows-1] = false
+	}
+	c.lists.Ends, c.lists.Nulls = slices.Grow(c.lists.Ends, n)[:rows+n], slices.Grow(c.lists.Nulls, n)[:rows+n]
+	ends, nulls := c.lists.Ends[rows:], c.lists.Nulls[rows:]
+	for i := range ends {
+		level := levels[firsts[i]]
+		hollow += int(column.BoolWord(level < elementLevel) & column.BoolWord(firsts[i+1] == firsts[i]+1))
+		ends[i], nulls[i] = uint32(before-hollow)+firsts[i+1], level+1 < elementLevel
+	}
+	return hollow
 }
 
 // take returns the next n pending rows.

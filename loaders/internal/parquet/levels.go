@@ -80,13 +80,3 @@ func (d *levelDecoder) skipHighest(n int) bool {
 	d.HybridDecoder = ahead
 	return true
 }
-
-// markNulls sets nulls[i] for each level below valueLevel, and returns how many are not.
-func markNulls(nulls []bool, levels []uint32, valueLevel uint32) (values int) {
-	nulls = nulls[:len(levels)]
-	for i, level := range levels {
-		nulls[i] = level < valueLevel
-		values += int(column.BoolWord(level >= valueLevel))
-	}
-	return values
-}
