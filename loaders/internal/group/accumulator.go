@@ -8,6 +8,7 @@ import (
 	"github.com/doris-etl/doris-etl/internal/expr"
 	"github.com/doris-etl/doris-etl/internal/memory"
 	"github.com/doris-etl/doris-etl/internal/slab"
+	"github.com/doris-etl/doris-etl/simd"
 )
 
 // accumulator keeps one aggregate's state for every group of a table. Its
@@ -81,20 +82,16 @@ func (p *plain[S]) absorb(groups []uint32, from accumulator, theirs []uint32) {
 }
 
 func (p *plain[S]) save(dst []byte, group uint32) []byte {
-	return append(dst, asBytes(p.states[group:group+1])...)
+	return append(dst, column.AsBytes(p.states[group:group+1])...)
 }
 
 func (p *plain[S]) restore(group uint32, saved []byte) error {
 	var state [1]S
-	if copy(asBytes(state[:]), saved) != len(saved) {
+	if copy(column.AsBytes(state[:]), saved) != len(saved) {
 		return errors.New("a spilled state has the wrong length")
 	}
 	p.states[group] = p.states[group].Plus(state[0])
 	return nil
-}
-
-func asBytes[T any](s []T) []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s))), len(s)*int(unsafe.Sizeof(*new(T))))
 }
 
 // counts is count(*), and count(x) over ones and zeros that say where x is not NULL.
@@ -133,10 +130,5 @@ func (p *present) rows(groups []uint32, values []uint64, nulls []bool) ([]uint32
 		return groups, values
 	}
 	p.groups, p.values = column.Resize(p.groups, len(nulls)), column.Resize(p.values, len(nulls))
-	keptGroups, keptValues, n := p.groups, p.values, 0
-	for i, null := range nulls {
-		keptGroups[n], keptValues[n] = groups[i], values[i]
-		n += int(column.BoolWord(!null))
-	}
-	return keptGroups[:n], keptValues[:n]
+	return simd.Squeeze(p.groups, groups, nulls), simd.Squeeze(p.values, values, nulls)
 }

@@ -4,16 +4,8 @@ import (
 	"github.com/doris-etl/doris-etl/internal/column"
 )
 
-const (
-	// cachedGroups is the most groups that a table can have and still be mostly in cache.
-	cachedGroups = 1 << 17
-	// trialRows is how many rows are watched to judge whether a larger table pays,
-	// and bypassRows how many go past it before it gets another trial.
-	trialRows  = 1 << 15
-	bypassRows = 128 * trialRows
-	// maxTableBytes keeps a table within reach of 32-bit offsets.
-	maxTableBytes = 2 << 30
-)
+// maxTableBytes keeps a table within reach of 32-bit offsets.
+const maxTableBytes = 2 << 30
 
 // Collector aggregates the rows that one worker sees.
 type Collector struct {
@@ -23,13 +15,11 @@ type Collector struct {
 	table   *table
 	logs    *logs
 	stage   *stage
+	gate    gate
 	charged int64
 
-	trial  struct{ rows, groups int }
-	bypass int // rows that are still to go past the table
-
-	sealed buckets // the table's groups by partition
-	views  views
+	sealed      buckets // the table's groups by partition
+	views, some views
 }
 
 func newCollector(config *Config, shop *workshop, depth int) *Collector {
@@ -41,27 +31,23 @@ func newCollector(config *Config, shop *workshop, depth int) *Collector {
 // argument, which is nil for count(*).
 func (c *Collector) Add(b *column.Batch) error {
 	keys := len(c.config.Keys)
-	if c.bypass > 0 {
-		c.bypass -= b.Rows
+	switch c.gate.position {
+	case open:
+		c.table.add(c.table.groupsOf(b.Columns[:keys], b.Rows), b.Columns[keys:])
+		if c.depth < maxDepth {
+			c.gate.admitted(b.Rows, c.table.len(), c.table.byCodes)
+		}
+	case ajar:
+		columns := c.views.flat(b.Columns)
+		found, groups, rest := c.table.keys.Split(columns[:keys], b.Rows)
+		c.table.add(groups, c.some.selected(columns[keys:], found))
+		c.stage.add(c.some.selected(columns, rest), len(rest))
+		c.gate.diverted(len(rest), b.Rows)
+	case shut:
 		c.stage.add(c.views.flat(b.Columns), b.Rows)
-	} else {
-		c.table.add(b.Columns[:keys], b.Columns[keys:], b.Rows)
-		c.judge(b.Rows)
+		c.gate.diverted(b.Rows, b.Rows)
 	}
 	return c.keepToBudget()
-}
-
-// judge decides whether a table that has outgrown the cache is worth its misses.
-// It is, unless most rows make a new group.
-func (c *Collector) judge(rows int) {
-	t := &c.trial
-	if t.rows += rows; t.rows < trialRows {
-		return
-	}
-	if made := c.table.len() - t.groups; c.table.len() > cachedGroups && made > t.rows/2 && c.depth < maxDepth {
-		c.bypass = bypassRows
-	}
-	t.rows, t.groups = 0, c.table.len()
 }
 
 // keepToBudget spills if memory is short and this collector has its share of it.
@@ -112,15 +98,13 @@ func (c *Collector) spillTable() error {
 	}
 	c.table.arena.Free()
 	c.table, c.shop.outgrown = newTable(c.config, c.shop), false
+	c.gate.emptied()
 	c.config.Budget.Charge(-c.charged)
 	c.charged = 0
 	return nil
 }
 
-func (c *Collector) sortTable() {
-	keys := c.table.keys
-	c.sealed.partition(keys.hasher.hash(keys.columns, keys.len()), c.depth)
-}
+func (c *Collector) sortTable() { c.sealed.partition(c.table.keys.Hashes(), c.depth) }
 
 func (c *Collector) seal() {
 	c.stage.flush()
@@ -132,7 +116,7 @@ func (c *Collector) split() bool { return c.logs.used || c.stage.batch.Rows > 0 
 
 func (c *Collector) reset() error {
 	c.table.reset()
-	c.bypass, c.trial.rows, c.trial.groups = 0, 0, 0
+	c.gate = gate{}
 	return c.logs.reset()
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/doris-etl/doris-etl/dorisformat"
 	"github.com/doris-etl/doris-etl/internal/column"
 	"github.com/doris-etl/doris-etl/internal/expr"
+	"github.com/doris-etl/doris-etl/loaders/internal/keyset"
 )
 
 // One aggregation can be shared between processes. Each of them collects some rows and
@@ -33,7 +34,7 @@ func (a *Aggregation) StateTypes() []column.Type { return a.config.stateTypes() 
 // PartitionOf returns the partition of a batch that a merger gave. It may be called concurrently.
 func (a *Aggregation) PartitionOf(b *column.Batch) int {
 	first := new(views).selected(b.Columns[:len(a.config.Keys)], []uint32{0})
-	return int(partitionOf(new(hasher).hash(first, 1)[0], 0))
+	return int(partitionOf(new(keyset.Hasher).Hash(first, 1)[0], 0))
 }
 
 // Restore takes a batch of unfinished groups. If it refuses one, the error wraps [ErrDamaged].
@@ -77,7 +78,7 @@ func (c *Collector) checkState(i int, aggregate expr.Aggregate, state []byte) er
 	case *floatSums:
 		const topPlace = 0x7fe/64 + 1
 		var sum [1]floatSum
-		if copy(asBytes(sum[:]), state); sum[0].top < 0 || sum[0].top > topPlace {
+		if copy(column.AsBytes(sum[:]), state); sum[0].top < 0 || sum[0].top > topPlace {
 			return errBadState
 		}
 		return a.checkSize(state)

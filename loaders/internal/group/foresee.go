@@ -3,19 +3,20 @@ package group
 import (
 	"github.com/doris-etl/doris-etl/internal/column"
 	"github.com/doris-etl/doris-etl/internal/expr"
+	"github.com/doris-etl/doris-etl/loaders/internal/keyset"
 )
 
 // This file tells those who predict a grouping what only the grouping knows.
 
 // KeyHasher hashes keys as the grouping does.
 type KeyHasher struct {
-	hasher hasher
+	hasher keyset.Hasher
 	views  views
 }
 
 // Hash returns the hash of each row's keys, which lasts until the next call.
 func (h *KeyHasher) Hash(keys []*column.Vector, rows int) []uint64 {
-	return h.hasher.hash(h.views.flat(keys), rows)
+	return h.hasher.Hash(h.views.flat(keys), rows)
 }
 
 // Logged returns about how many bytes some collectors hold for so many rows, if those go

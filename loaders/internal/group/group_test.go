@@ -16,6 +16,7 @@ import (
 	"github.com/doris-etl/doris-etl/internal/column"
 	"github.com/doris-etl/doris-etl/internal/expr"
 	"github.com/doris-etl/doris-etl/internal/memory"
+	"github.com/doris-etl/doris-etl/loaders/internal/keyset"
 )
 
 var (
@@ -232,15 +233,15 @@ func TestGroupsMatchANaiveModelUnderAnySetting(t *testing.T) {
 		{"few keys", []column.Type{bigint, text}, func(r *rand.Rand, i int) row {
 			return row{int64(i/5000 - 2), orNull(r, strings.Repeat("p", r.IntN(1+r.IntN(40))))}
 		}, 20_000, models},
-		{"NULL beside the word that stands for it", []column.Type{bigint}, func(r *rand.Rand, _ int) row {
-			return row{orNull(r, nullWord+r.Int64N(3))}
-		}, 10_000, models[:2]},
 		{"thousands of keys", []column.Type{text, bigint, bigint}, func(r *rand.Rand, _ int) row {
 			return row{fmt.Sprint(r.IntN(500)), orNull(r, r.Int64N(3)), r.Int64N(2) * math.MinInt64}
 		}, 10_000, models},
 		{"so many that rows bypass the table", []column.Type{bigint}, func(r *rand.Rand, _ int) row {
 			return row{r.Int64N(400_000) << 20}
-		}, 160_000, models[:2]},
+		}, 100_000, models[:2]},
+		{"a few that are common among many", []column.Type{text}, func(r *rand.Rand, _ int) row {
+			return row{orNull(r, fmt.Sprint(r.IntN(1<<(5+20*r.IntN(2)))))}
+		}, 180_000, models[:2]},
 	} {
 		t.Run(shape.name, func(t *testing.T) {
 			random := rand.New(rand.NewPCG(1, 2))
@@ -308,7 +309,7 @@ func TestKeysWithTheSameHashStayApart(t *testing.T) {
 	// The second key undoes the first, so every row has the same hash.
 	var rows, want []row
 	for i := range int64(300) {
-		key := row{i, -int64(new(hasher).hash([]*column.Vector{vectorOf(bigint, []row{{i}}, 0)}, 1)[0])}
+		key := row{i, -int64(new(keyset.Hasher).Hash([]*column.Vector{vectorOf(bigint, []row{{i}}, 0)}, 1)[0])}
 		rows, want = append(rows, key, key), append(want, append(key, int64(2)))
 	}
 	for _, s := range []setting{roomy, {2, 1, 5}} {
@@ -316,19 +317,6 @@ func TestKeysWithTheSameHashStayApart(t *testing.T) {
 		if err != nil || !slices.EqualFunc(got, want, slices.Equal) {
 			t.Errorf("%+v: %d groups, error %v; want %d, in order of key", s, len(got), err, len(want))
 		}
-	}
-}
-
-// Loads depend on the order, so the hash is pinned to published values: SplitMix64's
-// first output from state 0, and Doris's hll_hash of "hello".
-func TestKeyHashIsVersionOne(t *testing.T) {
-	var h hasher
-	if got := h.hash([]*column.Vector{vectorOf(bigint, []row{{int64(0)}}, 0)}, 1)[0]; got != 16294208416658607535 {
-		t.Errorf("the hash of 0 is %d", got)
-	}
-	want := h.hash([]*column.Vector{vectorOf(bigint, []row{{int64(1109414937308947456)}}, 0)}, 1)[0]
-	if got := h.hash([]*column.Vector{vectorOf(text, []row{{"hello"}}, 0)}, 1)[0]; got != want {
-		t.Errorf("the hash of hello is %d, want %d", got, want)
 	}
 }
 

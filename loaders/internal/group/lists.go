@@ -2,21 +2,22 @@ package group
 
 import (
 	"iter"
-	"math/bits"
 	"unsafe"
 
+	"github.com/doris-etl/doris-etl/internal/column"
 	"github.com/doris-etl/doris-etl/internal/memory"
+	"github.com/doris-etl/doris-etl/simd"
 )
 
 // lists is a list of values for each group, in chunks from an arena. Each chunk of
 // a list is twice as long as the one before, up to a limit, so that short lists
-// waste little and long ones seldom leave the fast path.
+// waste little and long ones seldom leave the fast path. Chunks of that length may be packed.
 type lists[T byte | uint32 | uint64] struct {
 	arena  *memory.Arena
 	tails  [][]T   // the chunk being filled: all that a short list has
 	chains []chain // the full chunks before it
 	links  []link[T]
-	free   [chunkSizes]uint32 // chains of unused chunks, by size
+	free   [longestChunk/shortestChunk + 1]uint32 // chains of unused chunks, by size
 }
 
 // chain, link and free refer to links by their index plus one.
@@ -26,13 +27,15 @@ type chain struct {
 }
 
 type link[T any] struct {
-	chunk []T
-	next  uint32
+	chunk  []T
+	next   uint32
+	packed bool
 }
 
+// The size of a chunk, in bytes, is a multiple of the shortest.
 const (
-	shortestChunk = 64 // bytes
-	chunkSizes    = 6
+	shortestChunk = 64
+	longestChunk  = 2048
 )
 
 func (l *lists[T]) size() int64 { return sizeOf(l.tails) + sizeOf(l.chains) + sizeOf(l.links) }
@@ -83,15 +86,33 @@ func (l *lists[T]) append(group uint32, values []T) {
 // advance replaces a list's full tail by an empty one.
 func (l *lists[T]) advance(group uint32) {
 	full := l.tails[group]
-	size := min(l.sizeOf(full)+1, chunkSizes-1)
-	at := l.free[size]
-	if at == 0 {
-		l.links = extend(l.links, len(l.links)+1)
-		at, l.tails[group] = uint32(len(l.links)), memory.Alloc[T](l.arena, l.shortest()<<size)
-	} else {
-		l.free[size], l.tails[group] = l.links[at-1].next, l.links[at-1].chunk[:0]
+	at, empty := l.take(min(2*l.sizeOf(full), longestChunk/shortestChunk))
+	l.attach(group, at, link[T]{chunk: full})
+	l.tails[group] = empty
+}
+
+// advancePacked empties a list's full tail, and keeps its packed form.
+func (l *lists[T]) advancePacked(group uint32, packed []byte) {
+	at, chunk := l.take((len(packed) + shortestChunk - 1) / shortestChunk)
+	chunk = chunk[:cap(chunk)]
+	copy(column.AsBytes(chunk), packed)
+	l.attach(group, at, link[T]{chunk: chunk, packed: true})
+	l.tails[group] = l.tails[group][:0]
+}
+
+// take returns an unused link and an empty chunk, of so many times the shortest size.
+func (l *lists[T]) take(size int) (at uint32, chunk []T) {
+	if at = l.free[size]; at != 0 {
+		l.free[size] = l.links[at-1].next
+		return at, l.links[at-1].chunk[:0]
 	}
-	l.links[at-1] = link[T]{chunk: full}
+	l.links = extend(l.links, len(l.links)+1)
+	return uint32(len(l.links)), memory.Alloc[T](l.arena, size*l.shortest())
+}
+
+// attach adds to a list's chain a link that has the values of its tail.
+func (l *lists[T]) attach(group, at uint32, full link[T]) {
+	l.links[at-1] = full
 	l.chains = extend(l.chains, len(l.tails))
 	c := &l.chains[group]
 	if c.first == 0 {
@@ -99,10 +120,10 @@ func (l *lists[T]) advance(group uint32) {
 	} else {
 		l.links[c.last-1].next = at
 	}
-	c.last, c.values = at, c.values+len(full)
+	c.last, c.values = at, c.values+len(l.tails[group])
 }
 
-func (l *lists[T]) sizeOf(chunk []T) int { return bits.TrailingZeros(uint(cap(chunk) / l.shortest())) }
+func (l *lists[T]) sizeOf(chunk []T) int { return cap(chunk) / l.shortest() }
 
 // clear empties a list, and leaves its full chunks to others.
 func (l *lists[T]) clear(group uint32) {
@@ -117,27 +138,61 @@ func (l *lists[T]) clear(group uint32) {
 	l.tails[group] = l.tails[group][:0]
 }
 
-// touch reads the start of a list's tail.
-func (l *lists[T]) touch(group uint32) byte {
-	if int(group) >= len(l.tails) {
+// warm brings the start of some lists into the cache. Each loop's misses overlap, and
+// tell the next where to read. It returns a sum, so that the reads are not dropped.
+func (l *lists[T]) warm(groups []uint32) (sum int) {
+	tails, chains := l.tails, l.chains
+	if len(tails) == 0 {
 		return 0
 	}
-	return byte(l.tails[group][:1][0])
+	known := func(group uint32, n int) int { return min(int(group), n-1) }
+	for _, group := range groups {
+		sum += len(tails[known(group, len(tails))])
+	}
+	for _, group := range groups {
+		sum += int(tails[known(group, len(tails))][:1][0])
+	}
+	if len(l.links) <= len(tails)/8 { // few have a chain
+		return sum
+	}
+	first := func(group uint32) *link[T] { return &l.links[max(chains[known(group, len(chains))].first, 1)-1] }
+	for _, group := range groups {
+		sum += chains[known(group, len(chains))].values
+	}
+	for _, group := range groups {
+		sum += int(first(group).next)
+	}
+	for _, group := range groups {
+		sum += int(first(group).chunk[0])
+	}
+	return sum
 }
 
-// of yields a list's values in order, a chunk at a time.
-func (l *lists[T]) of(group uint32) iter.Seq[[]T] {
-	return func(yield func([]T) bool) {
+// prefetchAfter asks for the next chunk, and the link after that: they lie anywhere.
+func (l *lists[T]) prefetchAfter(current *link[T]) {
+	if current.next == 0 {
+		return
+	}
+	next := &l.links[current.next-1]
+	if simd.Prefetch(column.AsBytes(next.chunk)); next.next != 0 {
+		simd.Prefetch(column.AsBytes(l.links[next.next-1 : next.next]))
+	}
+}
+
+// of yields a list's chunks in order, and whether each is packed.
+func (l *lists[T]) of(group uint32) iter.Seq2[[]T, bool] {
+	return func(yield func([]T, bool) bool) {
 		if int(group) >= len(l.tails) {
 			return
 		}
 		for at := l.chain(group).first; at != 0; at = l.links[at-1].next {
-			if !yield(l.links[at-1].chunk) {
+			link := &l.links[at-1]
+			if l.prefetchAfter(link); !yield(link.chunk, link.packed) {
 				return
 			}
 		}
 		if tail := l.tails[group]; len(tail) > 0 {
-			yield(tail)
+			yield(tail, false)
 		}
 	}
 }

@@ -66,7 +66,7 @@ func (m *Merger) finish(ctx context.Context, p int, emit func(*column.Batch) err
 
 func (m *Merger) gather(ctx context.Context, source *Collector, p int) error {
 	for groups := range slices.Chunk(source.sealed.bucket(p), column.BatchRows) {
-		m.into.table.absorb(source.table, groups, m.views.selected(source.table.keys.columns, groups))
+		m.into.table.absorb(source.table, groups, m.views.selected(source.table.keys.Columns, groups))
 		if err := m.into.keepToBudget(); err != nil {
 			return err
 		}
@@ -102,10 +102,10 @@ func (m *Merger) finishTable(_ context.Context, emit func(*column.Batch) error) 
 	if t.len() == 0 {
 		return nil
 	}
-	groups := m.order.outputOrder(t.keys.columns, t.keys.hasher.hash(t.keys.columns, t.len()), m.into.depth)
+	groups := m.order.outputOrder(t.keys.Columns, t.keys.Hashes(), m.into.depth)
 	return m.results.produce(t, groups, func(i int, group uint32, out *column.Vector) error {
 		if err := m.write(t.accumulators[i], group, out); err != nil {
-			return m.config.Aggregates[i].Explain(t.keys.explain(group, err))
+			return m.config.Aggregates[i].Explain(t.explain(group, err))
 		}
 		return nil
 	}, emit)

@@ -52,13 +52,13 @@ func (r *results) produce(t *table, groups []uint32,
 					return err
 				}
 				if size := len(v.Data) - before; size > column.MaxValueBytes {
-					return t.keys.explain(groups[rows], fmt.Errorf("a value takes %d bytes, which is past the limit of 1 GiB: split it with --id-range", size))
+					return t.explain(groups[rows], fmt.Errorf("a value takes %d bytes, which is past the limit of 1 GiB: split it with --id-range", size))
 				}
 				bytes += len(v.Data)
 			}
 		}
 		r.batch.Rows = rows
-		r.batch.Columns = append(append(r.batch.Columns[:0], r.keys.selected(t.keys.columns, groups[:rows])...), r.values...)
+		r.batch.Columns = append(append(r.batch.Columns[:0], r.keys.selected(t.keys.Columns, groups[:rows])...), r.values...)
 		if err := emit(&r.batch); err != nil {
 			return err
 		}

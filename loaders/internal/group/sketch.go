@@ -30,11 +30,13 @@ type policy struct {
 	narrow, wide, stored, factor int
 	// What building takes for each byte of numbers.
 	narrowWeight, wideWeight int
+	// keeps says that the sketch is an HLL, whose size is fixed: a settled group keeps it as it is.
+	keeps bool
 }
 
 var (
 	bitmapPolicy = policy{narrow: 4 << 20, wide: 32 << 20, stored: 256 << 10, factor: 4, narrowWeight: 3, wideWeight: sparseIDWeight / 8}
-	hllPolicy    = policy{wide: 16 << 10, stored: 48 << 10, factor: 1}
+	hllPolicy    = policy{wide: 16 << 10, stored: 32 << 10, keeps: true}
 )
 
 // Ids that lie far apart take up to 22 bytes each in a bitmap, so they are saved
@@ -80,6 +82,9 @@ func (*bitmapSketch) weigh(saved []byte) int {
 	}
 	return bitmapWeight * len(saved)
 }
+
+// hllSketchBytes is what the registers and the buffer of hashes come to.
+const hllSketchBytes = 20 << 10
 
 type hllSketch struct{ dorisformat.HLL }
 

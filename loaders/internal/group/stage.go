@@ -1,6 +1,9 @@
 package group
 
-import "github.com/doris-etl/doris-etl/internal/column"
+import (
+	"github.com/doris-etl/doris-etl/internal/column"
+	"github.com/doris-etl/doris-etl/loaders/internal/keyset"
+)
 
 // A stage is flushed when it is this large: enough to make each partition's
 // frame worth its header, and little enough to stay in cache.
@@ -16,7 +19,7 @@ type stage struct {
 	depth int
 	batch column.Batch
 
-	hasher  hasher
+	hasher  keyset.Hasher
 	buckets buckets
 	views   views
 }
@@ -55,7 +58,7 @@ func (s *stage) flush() {
 	if s.batch.Rows == 0 {
 		return
 	}
-	s.buckets.partition(s.hasher.hash(s.batch.Columns[:s.keys], s.batch.Rows), s.depth)
+	s.buckets.partition(s.hasher.Hash(s.batch.Columns[:s.keys], s.batch.Rows), s.depth)
 	for p := range Partitions {
 		for rows := s.buckets.bucket(p); len(rows) > 0; {
 			n := min(len(rows), column.BatchRows)

@@ -1,14 +1,19 @@
 package group
 
 import (
+	"fmt"
+	"strings"
+
 	"github.com/doris-etl/doris-etl/internal/column"
 	"github.com/doris-etl/doris-etl/internal/memory"
+	"github.com/doris-etl/doris-etl/loaders/internal/keyset"
 )
 
 // table holds keys and, for each, the state of every aggregate.
 type table struct {
-	keys         *keySet
+	keys         *keyset.Set
 	cache        codeCache
+	byCodes      bool // the cache served the last batch
 	accumulators []accumulator
 	arena        *memory.Arena
 
@@ -19,18 +24,18 @@ type table struct {
 }
 
 func newTable(config *Config, shop *workshop) *table {
-	t := &table{keys: newKeySet(config.Keys), arena: memory.NewArena(config.Budget)}
+	t := &table{keys: keyset.New(config.Keys), arena: memory.NewArena(config.Budget)}
 	for _, aggregate := range config.Aggregates {
 		t.accumulators = append(t.accumulators, newAccumulator(aggregate, shop, t.arena))
 	}
 	return t
 }
 
-func (t *table) len() int { return t.keys.len() }
+func (t *table) len() int { return t.keys.Len() }
 
 // heapSize returns the bytes that the table holds outside its arena.
 func (t *table) heapSize() int64 {
-	size := t.keys.size()
+	size := t.keys.Size()
 	for _, a := range t.accumulators {
 		size += a.size()
 	}
@@ -39,7 +44,7 @@ func (t *table) heapSize() int64 {
 
 // reset empties the table and keeps its slices for reuse.
 func (t *table) reset() {
-	t.keys.reset()
+	t.keys.Reset()
 	t.cache.reset()
 	for _, a := range t.accumulators {
 		a.reset()
@@ -50,13 +55,13 @@ func (t *table) reset() {
 // groupsOf returns the group of each row, making those that are new.
 func (t *table) groupsOf(keys []*column.Vector, rows int) []uint32 {
 	t.groups = column.Resize(t.groups, rows)
-	missed, cached := t.cache.lookup(keys, t.groups)
-	switch {
-	case !cached:
-		t.keys.find(t.keyViews.flat(keys), t.groups)
+	var missed []uint32
+	switch missed, t.byCodes = t.cache.lookup(keys, t.groups); {
+	case !t.byCodes:
+		t.keys.Add(t.keyViews.flat(keys), t.groups)
 	case len(missed) > 0:
 		t.found = column.Resize(t.found, len(missed))
-		t.keys.find(t.keyViews.flat(t.missedViews.selected(keys, missed)), t.found)
+		t.keys.Add(t.keyViews.flat(t.missedViews.selected(keys, missed)), t.found)
 		t.cache.fill(t.found, t.groups)
 	}
 	for _, a := range t.accumulators {
@@ -65,9 +70,8 @@ func (t *table) groupsOf(keys []*column.Vector, rows int) []uint32 {
 	return t.groups
 }
 
-// add aggregates rows.
-func (t *table) add(keys, args []*column.Vector, rows int) {
-	groups := t.groupsOf(keys, rows)
+// add aggregates rows into their groups.
+func (t *table) add(groups []uint32, args []*column.Vector) {
 	for i, arg := range t.argViews.flat(args) {
 		t.accumulators[i].add(groups, arg)
 	}
@@ -98,35 +102,26 @@ func (t *table) absorb(from *table, theirs []uint32, keys []*column.Vector) {
 func (t *table) warm(groups []uint32) {
 	for _, a := range t.accumulators {
 		if u, ok := a.(*unions); ok {
-			u.warm(groups)
+			u.touched = u.warm(groups)
 		}
 	}
 }
 
-// views is scratch space for looking at some vectors in another form. A nil
-// vector, which stands for the argument of count(*), stays nil.
-type views struct {
-	vectors []column.Vector
-	result  []*column.Vector
-}
-
-func (v *views) each(from []*column.Vector, view func(from, scratch *column.Vector) *column.Vector) []*column.Vector {
-	v.vectors, v.result = column.Resize(v.vectors, len(from)), column.Resize(v.result, len(from))
-	for i, f := range from {
-		if v.result[i] = nil; f != nil {
-			v.result[i] = view(f, &v.vectors[i])
+// explain adds a group's key to an error about that group.
+func (t *table) explain(group uint32, err error) error {
+	var key []string
+	for _, c := range t.keys.Columns {
+		switch row := int(group); {
+		case c.IsNull(row):
+			key = append(key, "NULL")
+		case c.Type.IsText():
+			key = append(key, fmt.Sprintf("%.60q", c.Bytes(row)))
+		default:
+			key = append(key, string(c.AppendText(nil, row)))
 		}
 	}
-	return v.result
-}
-
-func (v *views) flat(from []*column.Vector) []*column.Vector {
-	return v.each(from, (*column.Vector).Flat)
-}
-
-func (v *views) selected(from []*column.Vector, rows []uint32) []*column.Vector {
-	return v.each(from, func(f, scratch *column.Vector) *column.Vector {
-		scratch.Select(f, rows)
-		return scratch
-	})
+	if len(key) == 0 {
+		return err
+	}
+	return fmt.Errorf("for the key (%s), %w", strings.Join(key, ", "), err)
 }

@@ -23,14 +23,16 @@ type unions struct {
 	wide   lists[uint64]
 	// stored has each group's sketches, each after its length in 4 bytes. The first
 	// is the result of the last settling, if there was one.
-	stored  lists[byte]
-	weights []int // what building takes, for a group's stored sketches
+	stored    lists[byte]
+	weights   []int        // what building takes, for a group's stored sketches
+	kept      []*hllSketch // by group, if the policy keeps any
+	keptBytes int64
 	// Absorbed groups stay where they are. lastLoan refers to loans by index plus one.
 	lastLoan []uint32
 	loans    []loan
 
 	present present
-	touched byte // keeps the compiler from dropping the reads of warm
+	touched int // keeps the compiler from dropping the reads of warm
 }
 
 type loan struct {
@@ -48,13 +50,16 @@ func newUnions(shop *workshop, s sketch, p policy, arena *memory.Arena) *unions 
 func (u *unions) grow(groups int) { u.groups = groups }
 
 func (u *unions) size() int64 {
-	return u.narrow.size() + u.wide.size() + u.stored.size() + sizeOf(u.weights) + sizeOf(u.lastLoan) + sizeOf(u.loans)
+	return u.narrow.size() + u.wide.size() + u.stored.size() + sizeOf(u.weights) +
+		sizeOf(u.kept) + u.keptBytes + sizeOf(u.lastLoan) + sizeOf(u.loans)
 }
 
 func (u *unions) reset() {
 	u.narrow.reset()
 	u.wide.reset()
 	u.stored.reset()
+	clear(u.kept)
+	u.kept, u.keptBytes = u.kept[:0], 0
 	u.weights, u.lastLoan, u.loans = u.weights[:0], u.lastLoan[:0], u.loans[:0]
 }
 
@@ -73,23 +78,32 @@ func (u *unions) add(groups []uint32, arg *column.Vector) {
 func (u *unions) addNumbers(groups []uint32, numbers []uint64) {
 	if u.policy.narrow > 0 {
 		if _, largest := simd.MinMax(numbers); largest <= math.MaxUint32 {
-			deal(u, &u.narrow, u.policy.narrow, groups, numbers)
+			deal(u, &u.narrow, &u.shop.narrow, u.policy.narrow, groups, numbers)
 			return
 		}
 	}
-	deal(u, &u.wide, u.policy.wide, groups, numbers)
+	deal(u, &u.wide, &u.shop.wide, u.policy.wide, groups, numbers)
 }
 
-func deal[T uint32 | uint64](u *unions, l *lists[T], limit int, groups []uint32, numbers []uint64) {
+func deal[T uint32 | uint64, S int32 | int64](u *unions, l *lists[T], p *packer[T, S], limit int, groups []uint32, numbers []uint64) {
 	l.grow(u.groups)
 	for i := 0; i < len(groups); {
-		if i += simd.Deal(l.tails, groups[i:], numbers[i:]); i < len(groups) && !u.settle(groups[i], l.bytes(groups[i]), limit) {
+		if i += simd.Deal(l.tails, groups[i:], numbers[i:]); i == len(groups) || u.settle(groups[i], l.bytes(groups[i]), limit) {
+			continue
+		}
+		if packed := p.pack(l.tails[groups[i]]); packed != nil {
+			l.advancePacked(groups[i], packed)
+		} else {
 			l.advance(groups[i])
 		}
 	}
 }
 
 func (u *unions) addSketch(group uint32, value []byte) {
+	if kept := u.keptFor(group); kept != nil {
+		mustBeValid(kept.unite(value))
+		return
+	}
 	u.store(group, value)
 	u.settle(group, u.stored.bytes(group), u.policy.stored)
 }
@@ -132,14 +146,13 @@ func (u *unions) isDue(group uint32, bytes, limit int) bool {
 
 // settle replaces what a group has set aside by its union, if that is due.
 func (u *unions) settle(group uint32, bytes, limit int) bool {
-	if !u.isDue(group, bytes, limit) {
+	if u.policy.keeps {
+		return u.keep(group, bytes, limit)
+	} else if !u.isDue(group, bytes, limit) {
 		return false
 	}
 	u.sketch.Reset()
-	u.feed(u, group)
-	u.narrow.clear(group)
-	u.wide.clear(group)
-	u.stored.clear(group)
+	u.drain(u.sketch, group)
 	u.shop.buffer = u.sketch.save(u.shop.buffer[:0])
 	u.store(group, u.shop.buffer)
 	u.weights[group] = u.sketch.weigh(u.shop.buffer)
@@ -147,32 +160,79 @@ func (u *unions) settle(group uint32, bytes, limit int) bool {
 	return true
 }
 
-// feed gives the sketch what a group of some table has set aside.
-func (u *unions) feed(from *unions, group uint32) {
-	for numbers := range from.narrow.of(group) {
-		u.sketch.Add32(numbers)
+// keep settles a group into an HLL of its own.
+func (u *unions) keep(group uint32, bytes, limit int) bool {
+	if u.keptFor(group) == nil {
+		if bytes < limit {
+			return false
+		}
+		u.kept = extend(u.kept, u.groups)
+		u.kept[group] = new(hllSketch)
+		u.keptBytes += hllSketchBytes
+	} else if bytes < limit/2 { // fewer would not pay for bringing the registers into the cache
+		return false
 	}
-	for numbers := range from.wide.of(group) {
-		u.sketch.Add(numbers)
+	u.drain(u.kept[group], group)
+	return true
+}
+
+func (u *unions) keptFor(group uint32) *hllSketch {
+	if int(group) >= len(u.kept) {
+		return nil
+	}
+	return u.kept[group]
+}
+
+func (u *unions) drain(into sketch, group uint32) {
+	u.pour(into, u, group)
+	u.narrow.clear(group)
+	u.wide.clear(group)
+	u.stored.clear(group)
+}
+
+// feed gives the workshop's sketch all that a group of some table has, without its loans.
+func (u *unions) feed(from *unions, group uint32) {
+	if kept := from.keptFor(group); kept != nil {
+		u.shop.hll.Merge(&kept.HLL)
+	}
+	u.pour(u.sketch, from, group)
+}
+
+// pour gives a sketch what a group of some table has set aside.
+func (u *unions) pour(into sketch, from *unions, group uint32) {
+	for numbers, packed := range from.narrow.of(group) {
+		if packed {
+			numbers = u.shop.narrow.unpack(column.AsBytes(numbers))
+		}
+		into.Add32(numbers)
+	}
+	for numbers, packed := range from.wide.of(group) {
+		if packed {
+			numbers = u.shop.wide.unpack(column.AsBytes(numbers))
+		}
+		into.Add(numbers)
+	}
+	if len(from.stored.tails) == 0 {
+		return
 	}
 	// Sketches that lie across chunks are put together in the buffer.
 	pending := u.shop.buffer[:0]
 	for chunk := range from.stored.of(group) {
 		pending = append(slab.Grow(pending, len(chunk)), chunk...)
-		if rest := u.uniteWhole(pending); len(rest) < len(pending) {
+		if rest := uniteWhole(into, pending); len(rest) < len(pending) {
 			pending = append(pending[:0], rest...)
 		}
 	}
 	u.shop.buffer = pending
 }
 
-func (u *unions) uniteWhole(stored []byte) (rest []byte) {
+func uniteWhole(into sketch, stored []byte) (rest []byte) {
 	for len(stored) >= 4 {
 		end := 4 + int(binary.LittleEndian.Uint32(stored))
 		if end > len(stored) {
 			break
 		}
-		mustBeValid(u.sketch.unite(stored[4:end]))
+		mustBeValid(into.unite(stored[4:end]))
 		stored = stored[end:]
 	}
 	return stored
@@ -192,18 +252,9 @@ func (u *unions) hasLoans(group uint32) bool {
 	return int(group) < len(u.lastLoan) && u.lastLoan[group] != 0
 }
 
-// warm reads the start of each list that build will read.
-func (u *unions) warm(groups []uint32) {
-	var sum byte
-	touch := func(from *unions, group uint32) {
-		sum += from.narrow.touch(group) + from.wide.touch(group) + from.stored.touch(group)
-	}
-	for _, group := range groups {
-		if touch(u, group); u.hasLoans(group) {
-			u.eachLoan(group, touch)
-		}
-	}
-	u.touched = sum
+// warm reads the start of each list of some groups, without their loans.
+func (u *unions) warm(groups []uint32) int {
+	return u.narrow.warm(groups) + u.wide.warm(groups) + u.stored.warm(groups)
 }
 
 // build leaves all of a group in the sketch.
@@ -220,9 +271,11 @@ func (u *unions) build(group uint32) {
 }
 
 func (u *unions) absorb(groups []uint32, from accumulator, theirs []uint32) {
+	lender := from.(*unions)
+	u.touched = lender.warm(theirs)
 	u.lastLoan = extend(u.lastLoan, u.groups)
 	for i, group := range groups {
-		u.loans = append(u.loans, loan{from.(*unions), theirs[i], u.lastLoan[group]})
+		u.loans = append(u.loans, loan{lender, theirs[i], u.lastLoan[group]})
 		u.lastLoan[group] = uint32(len(u.loans))
 	}
 }

@@ -95,7 +95,11 @@ func TestListsKeepTheirValuesInOrder(t *testing.T) {
 			want[group] = append(want[group], values...)
 		}
 		other := random.Uint32N(uint32(len(want)))
-		if got := slices.Concat(slices.Collect(l.of(other))...); !slices.Equal(got, want[other]) || l.bytes(other) != 4*len(got) {
+		var got []uint32
+		for chunk := range l.of(other) {
+			got = append(got, chunk...)
+		}
+		if l.warm([]uint32{other}); !slices.Equal(got, want[other]) || l.bytes(other) != 4*len(got) {
 			t.Fatalf("list %d has %d values in %d bytes, want %d", other, len(got), l.bytes(other), len(want[other]))
 		}
 	}

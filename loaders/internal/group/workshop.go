@@ -17,6 +17,8 @@ import (
 type workshop struct {
 	bitmap bitmapSketch
 	hll    hllSketch
+	narrow packer[uint32, int32]
+	wide   packer[uint64, int64]
 	buffer []byte
 
 	config  *Config
