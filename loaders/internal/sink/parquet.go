@@ -79,9 +79,9 @@ func (p *parquetFormat) endPage() {
 }
 
 func (p *parquetFormat) endRowGroup() {
-	pages := len(p.chunks[0].pages)
+	pages := 1 + len(p.chunks[0].pages) // with the dictionary's
 	p.fail(parallel.Each(context.Background(), pages*len(p.chunks), runtime.GOMAXPROCS(0), func(i int) error {
-		return p.chunks[i/pages].seal(i % pages)
+		return p.chunks[i/pages].seal(i%pages - 1)
 	}))
 	group := meta.RowGroup{NumRows: int64(p.rowGroup.rows), FileOffset: p.offset, Ordinal: int16(len(p.footer.RowGroups))}
 	for _, chunk := range p.chunks {

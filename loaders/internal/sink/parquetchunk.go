@@ -2,11 +2,8 @@ package sink
 
 import (
 	"encoding/binary"
-	"hash/crc32"
 	"math"
-	"slices"
 
-	"github.com/klauspost/compress/s2"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	meta "github.com/parquet-go/parquet-go/format"
 
@@ -17,12 +14,19 @@ import (
 )
 
 // parquetChunk gathers one column of a row group. Integers, and what is stored as
-// one, are DELTA_BINARY_PACKED, and the rest is PLAIN.
+// one, are DELTA_BINARY_PACKED, strings are dictionary-coded while they are few, and the rest is PLAIN.
 type parquetChunk struct {
 	Column
 	physical meta.Type
 	encoding meta.Encoding
 	codec    meta.CompressionCodec
+
+	dictionary *parquetDictionary // of strings
+	coding     bool
+	entries    parquetPage
+	entryBytes []byte
+
+	rows, dense column.Vector // views of what is being added
 
 	// The open page.
 	nulls  int
@@ -36,20 +40,13 @@ type parquetChunk struct {
 	bounds column.Vector // the least and the greatest integer of each page
 }
 
-type parquetPage struct {
-	rows, nulls int
-	end         int // in values
-	levels      []byte
-	head        []byte // the header and the levels, once it is sealed
-	compressed  []byte
-	body        [2][]byte
-	fullSize    int
-}
-
 func newParquetChunk(c Column) *parquetChunk {
 	chunk := &parquetChunk{Column: c, physical: *parquetType(c.Type).PhysicalType(), encoding: meta.Plain, codec: meta.Snappy}
 	if chunk.physical == meta.Int32 || chunk.physical == meta.Int64 {
 		chunk.encoding = meta.DeltaBinaryPacked
+	}
+	if chunk.coding = c.Type.Kind == column.String; chunk.coding {
+		chunk.dictionary = newParquetDictionary(c.Type)
 	}
 	if c.Type.IsSketch() { // they are about as dense as Snappy would make them
 		chunk.codec = meta.Uncompressed
@@ -60,63 +57,78 @@ func newParquetChunk(c Column) *parquetChunk {
 // add takes rows of a flat vector. If it is told that the row group ends with
 // them, it need not copy the last, which is the only one that can be huge.
 func (c *parquetChunk) add(v *column.Vector, start, end int, last bool) {
-	c.addLevels(v, start, end)
+	c.rows.Slice(v, start, end)
+	c.addLevels(c.rows.Nulls, end-start)
+	values := c.rows.Dense(&c.dense)
 	if !v.Type.IsBytes() {
-		c.addWords(v, start, end)
+		c.words.Words = append(c.words.Words, values.Words...)
 		return
 	}
-	if last && c.codec == meta.Uncompressed {
-		c.lent = v.Bytes(end - 1)
+	if c.coding && c.dictionary.add(values) {
+		return
 	}
-	values := slab.Grow(c.values, 4*(end-start)+dataBytes(v, start, end)-len(c.lent))
-	for i, span := range v.Spans[start:end] {
-		if c.physical == meta.ByteArray && !v.IsNull(start+i) {
-			values = binary.LittleEndian.AppendUint32(values, span.End-span.Start)
-		}
-		if c.lent == nil || start+i < end-1 {
-			values = column.AppendSpan(values, v.Data, span)
-		}
+	c.stopCoding()
+	if n := values.Len() - 1; last && n >= 0 && c.codec == meta.Uncompressed {
+		c.lent, values.Spans = values.Bytes(n), values.Spans[:n]
+		c.values = binary.LittleEndian.AppendUint32(c.appendPlain(c.values, values), uint32(len(c.lent)))
+	} else {
+		c.values = c.appendPlain(c.values, values)
 	}
-	c.values = values
 }
 
-func (c *parquetChunk) addLevels(v *column.Vector, start, end int) {
-	c.levels = slab.Grow(c.levels, end-start)[:len(c.levels)+end-start]
-	levels := c.levels[len(c.levels)-(end-start):]
-	if len(v.Nulls) == 0 {
-		simd.Fill(levels, 1)
-		return
+func (c *parquetChunk) stopCoding() {
+	if c.coding {
+		c.values, c.coding = c.appendPlain(c.values, c.dictionary.takeBack()), false
 	}
-	for i, null := range v.Nulls[start:end] {
+}
+
+func (c *parquetChunk) appendPlain(dst []byte, v *column.Vector) []byte {
+	dst = slab.Grow(dst, 4*v.Len()+dataBytes(v, 0, v.Len()))
+	for _, span := range v.Spans {
+		if c.physical == meta.ByteArray {
+			dst = binary.LittleEndian.AppendUint32(dst, span.End-span.Start)
+		}
+		dst = column.AppendSpan(dst, v.Data, span)
+	}
+	return dst
+}
+
+func (c *parquetChunk) addLevels(nulls []bool, rows int) {
+	c.levels = slab.Grow(c.levels, rows)[:len(c.levels)+rows]
+	levels := c.levels[len(c.levels)-rows:]
+	if len(nulls) == 0 {
+		simd.Fill(levels, 1)
+	}
+	for i, null := range nulls {
 		levels[i] = uint32(column.BoolWord(!null))
 		c.nulls += int(column.BoolWord(null))
 	}
 }
 
-func (c *parquetChunk) addWords(v *column.Vector, start, end int) {
-	n := len(c.words.Words)
-	c.words.Words = append(c.words.Words, v.Words[start:end]...)
-	if words := c.words.Words; len(v.Nulls) > 0 {
-		for i, null := range v.Nulls[start:end] {
-			words[n] = v.Words[start+i]
-			n += int(column.BoolWord(!null))
-		}
-		c.words.Words = words[:n]
-	}
-}
-
 func (c *parquetChunk) endPage(rows int) {
-	if !c.Type.IsBytes() {
+	encoding := c.encoding
+	switch {
+	case !c.Type.IsBytes():
 		c.encodeWords()
+	case c.coding && !c.dictionary.isFull() && c.dictionary.set.Len() > 0:
+		c.values, encoding = c.dictionary.appendPage(c.values), meta.RLEDictionary
+	default:
+		c.stopCoding()
 	}
 	c.pages = slab.Grow(c.pages[:cap(c.pages)], len(c.pages)+1-cap(c.pages))[:len(c.pages)+1]
 	page := &c.pages[len(c.pages)-1]
-	page.rows, page.nulls, page.end = rows, c.nulls, len(c.values)
-	if c.nulls == 0 {
+	if page.end = len(c.values); c.nulls == 0 {
 		page.levels = append(binary.AppendUvarint(page.levels[:0], uint64(rows)<<1), 1) // one run
 	} else {
 		page.levels = intcodec.AppendHybrid(page.levels[:0], c.levels, 1)
 	}
+	page.header = meta.PageHeader{Type: meta.DataPageV2, DataPageHeaderV2: thrift.New(meta.DataPageHeaderV2{
+		NumValues: int32(rows), NumRows: int32(rows), NumNulls: int32(c.nulls),
+		Encoding:                   encoding,
+		DefinitionLevelsByteLength: int32(len(page.levels)),
+		IsCompressed:               thrift.New(c.codec != meta.Uncompressed),
+		Statistics:                 meta.Statistics{NullCount: int64(c.nulls)},
+	})}
 	c.nulls, c.levels, c.words.Words = 0, c.levels[:0], c.words.Words[:0]
 }
 
@@ -166,56 +178,53 @@ func (c *parquetChunk) boundsOf(v *column.Vector) (least, greatest int64) {
 	return simd.MinMax(v.Words)
 }
 
-// seal compresses page i and gives it a header. Pages can be sealed concurrently.
+// seal compresses page i, or with -1 the dictionary if there is one. Pages can be sealed concurrently.
 func (c *parquetChunk) seal(i int) error {
-	page := &c.pages[i]
-	page.body = [2][]byte{c.values[:page.end]}
+	if i < 0 {
+		return c.sealDictionary()
+	}
+	values, more := c.values[:c.pages[i].end], []byte(nil)
 	if i > 0 {
-		page.body[0] = page.body[0][c.pages[i-1].end:]
+		values = values[c.pages[i-1].end:]
 	}
 	if i == len(c.pages)-1 {
-		page.body[1] = c.lent
+		more = c.lent
 	}
-	fullSize := len(page.levels) + len(page.body[0]) + len(page.body[1])
-	if c.codec == meta.Snappy {
-		page.compressed = s2.EncodeSnappy(page.compressed[:cap(page.compressed)], page.body[0])
-		page.body[0] = page.compressed
+	return c.pages[i].seal(c.codec, values, more)
+}
+
+func (c *parquetChunk) isCoded() bool {
+	return c.pages[0].header.DataPageHeaderV2.V.Encoding == meta.RLEDictionary
+}
+
+func (c *parquetChunk) sealDictionary() error {
+	if !c.isCoded() {
+		return nil
 	}
-	crc := crc32.ChecksumIEEE(page.levels)
-	for _, part := range page.body {
-		crc = crc32.Update(crc, crc32.IEEETable, part)
+	entries := c.dictionary.values()
+	c.entries.header = meta.PageHeader{
+		Type:                 meta.DictionaryPage,
+		DictionaryPageHeader: thrift.New(meta.DictionaryPageHeader{NumValues: int32(entries.Len()), Encoding: meta.Plain}),
 	}
-	header, err := thrift.Marshal(new(thrift.CompactProtocol), &meta.PageHeader{
-		Type:                 meta.DataPageV2,
-		UncompressedPageSize: int32(fullSize),
-		CompressedPageSize:   int32(len(page.levels) + len(page.body[0]) + len(page.body[1])),
-		CRC:                  int32(crc),
-		DataPageHeaderV2: thrift.New(meta.DataPageHeaderV2{
-			NumValues: int32(page.rows), NumRows: int32(page.rows), NumNulls: int32(page.nulls),
-			Encoding:                   c.encoding,
-			DefinitionLevelsByteLength: int32(len(page.levels)),
-			IsCompressed:               thrift.New(c.codec != meta.Uncompressed),
-			Statistics:                 meta.Statistics{NullCount: int64(page.nulls)},
-		}),
-	})
-	page.head, page.fullSize = slices.Concat(header, page.levels), len(header)+fullSize
-	return err
+	c.entryBytes = c.appendPlain(c.entryBytes[:0], entries)
+	return c.entries.seal(c.codec, c.entryBytes, nil)
 }
 
 // flush writes the sealed pages, which will start at offset, and empties the chunk.
 func (c *parquetChunk) flush(offset int64, write func([]byte)) meta.ColumnMetaData {
-	m := meta.ColumnMetaData{
-		Type: c.physical, Encoding: []meta.Encoding{meta.RLE, c.encoding}, Codec: c.codec,
-		PathInSchema: []string{c.Name}, DataPageOffset: offset,
+	m := meta.ColumnMetaData{Type: c.physical, Encoding: []meta.Encoding{meta.RLE, c.encoding}, Codec: c.codec, PathInSchema: []string{c.Name}}
+	if c.isCoded() {
+		m.DictionaryPageOffset, m.Encoding = offset, append(m.Encoding, meta.RLEDictionary)
+		c.entries.flush(&m, write)
 	}
-	for _, page := range c.pages {
-		for _, part := range [][]byte{page.head, page.body[0], page.body[1]} {
-			write(part)
-			m.TotalCompressedSize += int64(len(part))
-		}
-		m.TotalUncompressedSize += int64(page.fullSize)
-		m.NumValues += int64(page.rows)
-		m.Statistics.NullCount += int64(page.nulls)
+	m.DataPageOffset = offset + m.TotalCompressedSize
+	for i := range c.pages {
+		c.pages[i].flush(&m, write)
+		m.NumValues += int64(c.pages[i].header.DataPageHeaderV2.V.NumValues)
+		m.Statistics.NullCount += int64(c.pages[i].header.DataPageHeaderV2.V.NumNulls)
+	}
+	if c.coding = c.dictionary != nil; c.coding {
+		c.dictionary.reset()
 	}
 	if len(c.bounds.Words) > 0 {
 		least, greatest := c.boundsOf(&c.bounds)

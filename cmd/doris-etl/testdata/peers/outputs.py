@@ -49,10 +49,14 @@ def check_parquet():
     ids = pa.array(range(rows, 0, -1))
     long = pa.concat_tables([table.drop_columns("f64")] * 200).slice(0, rows)
     long = long.append_column("id", ids).append_column("padding", pc.utf8_rpad(ids.cast(pa.string()), 200, "x"))
+    # Text that outgrows its dictionary, by a long value or by many.
+    long = long.append_column("note", pa.array("n" * 5000 if i == 30_000 else None if i % 7 == 0 else f"{i % 90}" for i in range(rows)))
     pq.write_table(long, DIR / "long.parquet")
     path = build("long.parquet", "out.parquet")
     assert check_statistics(path) > 1
     assert pq.ParquetFile(path).read().equals(long)
+    last = pq.ParquetFile(path).metadata.row_group(0).column(long.num_columns - 1)
+    assert last.has_dictionary_page and last.dictionary_page_offset < last.data_page_offset, last
     same_rows(f"SELECT hash(t) FROM '{path}' t", f"SELECT hash(t) FROM '{DIR}/long.parquet' t")
 
 
