@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"io"
 	"runtime"
+	"slices"
 
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	meta "github.com/parquet-go/parquet-go/format"
@@ -14,13 +15,14 @@ import (
 )
 
 // Pages and row groups are cut by counting the rows and their bytes, so that the
-// file does not depend on how the rows were batched.
+// file does not depend on how the rows were batched. The bytes are of all columns together.
 const (
-	pageRows      = 1 << 15
-	pageBytes     = 1 << 20
-	rowGroupRows  = 1 << 20
-	rowGroupBytes = 16 << 20
+	pageRows     = 1 << 15
+	rowGroupRows = 1 << 20
 )
+
+func pageBytes(columns int) int     { return min(max(1<<20, columns*32<<10), 16<<20) }
+func rowGroupBytes(columns int) int { return min(max(16<<20, columns*128<<10), 48<<20) }
 
 const parquetMagic = "PAR1"
 
@@ -32,8 +34,9 @@ type parquetFormat struct {
 	err    error
 
 	columns        []Column
-	footer         meta.FileMetaData
+	footer         fileMetaData
 	chunks         []*parquetChunk
+	metadata       []meta.ColumnChunk // scratch
 	page, rowGroup tally
 }
 
@@ -51,17 +54,18 @@ func newParquet(w io.Writer, columns []Column) format {
 func (p *parquetFormat) Encoder() Encoder { return Unchanged }
 
 func (p *parquetFormat) Write(b *column.Batch) error {
+	pageLimit, rowGroupLimit := pageBytes(len(p.chunks)), rowGroupBytes(len(p.chunks))
 	for start := 0; start < b.Rows && p.err == nil; {
-		end, bytes := reach(b, start, min(b.Rows, start+pageRows-p.page.rows), pageBytes-p.page.bytes)
+		end, bytes := reach(b, start, min(b.Rows, start+pageRows-p.page.rows), pageLimit-p.page.bytes)
 		p.page = tally{p.page.rows + end - start, p.page.bytes + bytes}
-		endsRowGroup := p.page.bytes >= pageBytes && p.rowGroup.bytes+p.page.bytes >= rowGroupBytes
+		endsRowGroup := p.page.bytes >= pageLimit && p.rowGroup.bytes+p.page.bytes >= rowGroupLimit
 		for i, chunk := range p.chunks {
 			chunk.add(b.Columns[i], start, end, endsRowGroup)
 		}
-		if p.page.rows == pageRows || p.page.bytes >= pageBytes {
+		if p.page.rows == pageRows || p.page.bytes >= pageLimit {
 			p.endPage()
 		}
-		if p.rowGroup.rows >= rowGroupRows || p.rowGroup.bytes >= rowGroupBytes {
+		if p.rowGroup.rows >= rowGroupRows || p.rowGroup.bytes >= rowGroupLimit {
 			p.endRowGroup()
 		}
 		start = end
@@ -72,7 +76,7 @@ func (p *parquetFormat) Write(b *column.Batch) error {
 func (p *parquetFormat) endPage() {
 	for _, chunk := range p.chunks {
 		if chunk.endPage(p.page.rows); p.rowGroup.rows == 0 && p.footer.NumRows == 0 {
-			chunk.reserve(min(rowGroupRows/float64(p.page.rows), (rowGroupBytes+pageBytes)/float64(p.page.bytes)))
+			chunk.reserve(min(rowGroupRows/float64(p.page.rows), float64(rowGroupBytes(len(p.chunks))+pageBytes(len(p.chunks)))/float64(p.page.bytes)))
 		}
 	}
 	p.rowGroup, p.page = tally{p.rowGroup.rows + p.page.rows, p.rowGroup.bytes + p.page.bytes}, tally{}
@@ -83,14 +87,16 @@ func (p *parquetFormat) endRowGroup() {
 	p.fail(parallel.Each(context.Background(), pages*len(p.chunks), runtime.GOMAXPROCS(0), func(i int) error {
 		return p.chunks[i/pages].seal(i%pages - 1)
 	}))
-	group := meta.RowGroup{NumRows: int64(p.rowGroup.rows), FileOffset: p.offset, Ordinal: int16(len(p.footer.RowGroups))}
+	group := meta.RowGroup{NumRows: int64(p.rowGroup.rows), FileOffset: p.offset, Columns: p.metadata[:0]}
 	for _, chunk := range p.chunks {
 		metadata := chunk.flush(p.offset, p.write)
 		group.Columns = append(group.Columns, meta.ColumnChunk{MetaData: metadata})
 		group.TotalByteSize += metadata.TotalUncompressedSize
 	}
-	group.TotalCompressedSize = p.offset - group.FileOffset
-	p.footer.RowGroups = append(p.footer.RowGroups, group)
+	group.TotalCompressedSize, p.metadata = p.offset-group.FileOffset, group.Columns
+	encoded, err := thrift.Marshal(new(thrift.CompactProtocol), &group)
+	p.fail(err)
+	p.footer.RowGroups = append(p.footer.RowGroups, slices.Clone(encoded))
 	p.footer.NumRows += group.NumRows
 	p.rowGroup = tally{}
 }

@@ -2,6 +2,7 @@ package sink
 
 import (
 	"encoding/json"
+	"reflect"
 
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
@@ -10,13 +11,39 @@ import (
 	"github.com/doris-etl/doris-etl/internal/column"
 )
 
+// fileMetaData is what we write of [meta.FileMetaData].
+type fileMetaData struct {
+	Version          int32                `thrift:"1,required"`
+	Schema           []meta.SchemaElement `thrift:"2,required"`
+	NumRows          int64                `thrift:"3,required"`
+	RowGroups        []encodedStruct      `thrift:"4,required"`
+	KeyValueMetadata []meta.KeyValue      `thrift:"5,optional"`
+	CreatedBy        string               `thrift:"6,optional"`
+	ColumnOrders     []meta.ColumnOrder   `thrift:"7,optional"`
+}
+
+// encodedStruct is a [thrift.Value] that is already in the compact protocol. A row group
+// takes ten times the memory as a struct.
+type encodedStruct []byte
+
+func (encodedStruct) Type() thrift.Type                                   { return thrift.STRUCT }
+func (encodedStruct) DecodeFunc(thrift.DecodeFuncCache) thrift.DecodeFunc { return nil }
+func (encodedStruct) NullFunc() thrift.NullFunc                           { return nil }
+
+func (encodedStruct) EncodeFunc(thrift.EncodeFuncCache) thrift.EncodeFunc {
+	return func(w thrift.Writer, v reflect.Value, _ thrift.Flags) error {
+		_, err := w.Writer().Write(v.Bytes())
+		return err
+	}
+}
+
 // parquetFooter returns the footer of a file that has no rows yet.
-func parquetFooter(columns []Column) meta.FileMetaData {
-	footer := meta.FileMetaData{
+func parquetFooter(columns []Column) fileMetaData {
+	footer := fileMetaData{
 		Version:          2,
 		CreatedBy:        "doris-etl", // no version, so that the same rows always make the same file
 		Schema:           []meta.SchemaElement{{Name: "schema", NumChildren: thrift.New(int32(len(columns)))}},
-		RowGroups:        []meta.RowGroup{},
+		RowGroups:        []encodedStruct{},
 		KeyValueMetadata: []meta.KeyValue{{Key: column.SketchesProperty, Value: sketchesProperty(columns)}},
 	}
 	for _, c := range columns {
@@ -56,7 +83,7 @@ func sketchesProperty(columns []Column) string {
 	return string(encoded)
 }
 
-func recordNumberings(footer *meta.FileMetaData, columns []Column) {
+func recordNumberings(footer *fileMetaData, columns []Column) {
 	numberings := map[string]*column.Numbering{}
 	for _, c := range columns {
 		if c.Numbering != nil {
