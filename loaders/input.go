@@ -20,7 +20,7 @@ var ErrNoInput = source.ErrNoInput
 
 // findInput lists the files that some target may need.
 func (r *run) findInput(ctx context.Context) (err error) {
-	options := source.Options{Source: r.job.Source, Store: storage.New(r.job.S3, r.job.TempDir), Workers: r.workers, Budget: r.budget}
+	options := source.Options{Source: r.job.Source, Store: storage.New(r.job.S3, r.job.TempDir), Workers: r.workers, Budget: r.budget, TempDir: r.job.TempDir}
 	if options.Zone, err = r.job.Zone(); err != nil {
 		return err
 	}

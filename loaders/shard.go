@@ -71,7 +71,7 @@ func (s *Shards) newRun(delivers bool) (*run, error) {
 	if r.period = s.plan.Period; s.plan.Pattern != nil {
 		r.pattern = s.plan.Pattern.With(s.local)
 	}
-	options := source.Options{Source: job.Source, Store: s.folder.Store, Workers: r.workers, Budget: r.budget}
+	options := source.Options{Source: job.Source, Store: s.folder.Store, Workers: r.workers, Budget: r.budget, TempDir: job.TempDir}
 	options.Zone, err = job.Zone()
 	r.listing, r.dataset = s.plan.Input.Listing(options), s.plan.Input.Declared()
 	return r, err

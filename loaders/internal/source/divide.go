@@ -39,9 +39,6 @@ type part struct {
 // the order of their rows.
 func (d *Dataset) Divide(ordered bool) {
 	workers := int64(d.options.Workers)
-	if workers == 1 {
-		return
-	}
 	var last []*group // they come after all others, and run side by side
 	groups, left, scans := d.groups, d.rows, d.scansThatFit()
 	d.groups, d.parts = nil, nil
@@ -52,9 +49,10 @@ func (d *Dataset) Divide(ordered bool) {
 		// The other workers would run out of rows, and wait for a while that matters.
 		holdsUp := g.rows*workers > left && 4*g.rows*workers > d.rows
 		left -= g.rows
-		wide := columns >= wideColumns || scans < workers
-		if columns > 0 && g.rows > 2*sliceRows && (holdsUp || wide || ordered && g.rows*columns > longValues) {
-			g.shared = newSharedScan(g, sliceRows, d.options.Workers)
+		wide := columns >= wideColumns || scans < workers || d.isTooWide(g)
+		helps := workers > 1 && (holdsUp || wide || ordered && g.rows*columns > longValues)
+		if columns > 0 && g.rows > 2*sliceRows && (helps || d.isTooWide(g)) {
+			g.shared = d.newSharedScan(g, sliceRows)
 		}
 		if g.shared != nil && !ordered && !wide {
 			last = append(last, g)
@@ -77,10 +75,18 @@ func (d *Dataset) Divide(ordered bool) {
 func (d *Dataset) scansThatFit() int64 {
 	scans := int64(d.options.Workers)
 	for _, g := range d.groups {
-		bytes := int64(len(g.member.schema.scanned)) * (min(32*g.rows, columnBuffers) + min(8*g.rows, columnDictionary))
-		scans = min(scans, max((d.options.Budget.Limit()/scanShare+scanAllowance)/max(bytes, 1), 1))
+		scans = min(scans, max((d.options.Budget.Limit()/scanShare+scanAllowance)/max(g.scanBytes(), 1), 1))
 	}
 	return scans
+}
+
+func (g *group) scanBytes() int64 {
+	return int64(len(g.member.schema.scanned)) * (min(32*g.rows, columnBuffers) + min(8*g.rows, columnDictionary))
+}
+
+// isTooWide reports whether even one scan of a group would take too much of the budget.
+func (d *Dataset) isTooWide(g *group) bool {
+	return g.scanBytes() > d.options.Budget.Limit()/2+scanAllowance
 }
 
 // takeTurns lets only so many groups be read at one time. Parts start in order, so

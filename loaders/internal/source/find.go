@@ -40,6 +40,7 @@ type Options struct {
 	Zone    *time.Location
 	Workers int
 	Budget  *memory.Budget
+	TempDir string
 	// Raw takes the files of a lake table like any others.
 	Raw bool
 }

@@ -25,7 +25,7 @@ func (d *Dataset) Narrow(ctx context.Context, columns []int) *Dataset {
 	for i, g := range d.groups {
 		twin := &group{member: members[g.member], index: g.index, order: i, firstRow: g.firstRow, rows: g.rows}
 		if twin.member.unread++; g.shared != nil {
-			twin.shared = newSharedScan(twin, g.shared.sliceRows, d.options.Workers)
+			twin.shared = d.newSharedScan(twin, g.shared.sliceRows)
 		}
 		n.groups = append(n.groups, twin)
 	}

@@ -13,7 +13,10 @@ import (
 	"github.com/doris-etl/doris-etl/loaders/internal/colfile"
 )
 
-const lanesPerWorker = 4
+const (
+	lanesPerWorker = 4
+	spooledColumns = 4 // in a lane
+)
 
 // sharedScan lets all workers read one group, in which neither format can seek
 // without an index that writers may leave out.
@@ -27,6 +30,7 @@ type sharedScan struct {
 	sliceRows int64
 	slices    int
 	finished  atomic.Int64 // slices
+	spool     *spool       // nil if all lanes fit in memory
 
 	mu    sync.Mutex
 	freed chan struct{} // closed when a worker leaves a lane
@@ -45,7 +49,7 @@ type lane struct {
 // decode gets the next batch, if the last is used up.
 func (l *lane) decode(g *group) {
 	if l.scanner == nil && l.err == nil {
-		l.scanner, l.err = g.file.Scan(g.index, l.fields)
+		l.scanner, l.err = l.open(g)
 	}
 	if l.left == 0 && l.err == nil {
 		var b *column.Batch
@@ -55,10 +59,22 @@ func (l *lane) decode(g *group) {
 	}
 }
 
-func newSharedScan(g *group, sliceRows int64, workers int) *sharedScan {
+func (l *lane) open(g *group) (column.Scanner, error) {
+	scanner, err := g.file.Scan(g.index, l.fields)
+	if err != nil || g.shared.spool == nil || slices.ContainsFunc(l.fields, func(i int) bool { return g.file.Fields()[i].List }) {
+		return scanner, err
+	}
+	return g.shared.spool.drain(scanner)
+}
+
+func (d *Dataset) newSharedScan(g *group, sliceRows int64) *sharedScan {
 	s := &sharedScan{sliceRows: sliceRows, slices: int((g.rows-1)/sliceRows + 1), freed: make(chan struct{})}
 	fields := g.member.schema.scanned
-	for some := range slices.Chunk(fields, (len(fields)-1)/(lanesPerWorker*workers)+1) {
+	width := (len(fields)-1)/(lanesPerWorker*d.options.Workers) + 1
+	if d.isTooWide(g) {
+		s.spool, width = &spool{dir: d.options.TempDir}, spooledColumns
+	}
+	for some := range slices.Chunk(fields, width) {
 		s.lanes = append(s.lanes, &lane{fields: some})
 	}
 	return s
@@ -72,6 +88,7 @@ func (s *sharedScan) close() {
 		}
 	}
 	s.lanes = nil
+	s.spool.close()
 }
 
 // enter waits for a slice's turn at a lane.

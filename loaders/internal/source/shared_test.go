@@ -54,6 +54,51 @@ func divided(t *testing.T, path string, workers int, ordered bool, columns ...st
 	return d
 }
 
+func TestAGroupTooWideForMemoryIsSpooled(t *testing.T) {
+	const columns, rows = 260, 9000
+	schema, names := parquet.Group{}, make([]string, columns)
+	for c := range names {
+		names[c] = fmt.Sprintf("c%03d", c)
+		schema[names[c]] = parquet.Optional([]parquet.Node{parquet.Int(64), parquet.Encoded(parquet.String(), &parquet.RLEDictionary)}[c%2])
+	}
+	var file bytes.Buffer
+	var want []byte
+	writer, row := parquet.NewWriter(&file, parquet.NewSchema("wide", schema)), make(parquet.Row, columns)
+	for i := range rows {
+		for c := range row {
+			text := strconv.Itoa(i * c % 1000)
+			switch {
+			case (i+c)%11 == 0:
+				row[c], text = parquet.NullValue().Level(0, 0, c), "NULL"
+			case c%2 == 0:
+				row[c] = parquet.ValueOf(i*c%1000).Level(0, 1, c)
+			default:
+				row[c] = parquet.ValueOf(text).Level(0, 1, c)
+			}
+			want = append(append(want, text...), ',')
+		}
+		want = append(want, '\n')
+		if _, err := writer.WriteRows([]parquet.Row{row}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := writer.Close(); err != nil {
+		t.Fatal(err)
+	}
+	path := writeFile(t, filepath.Join(t.TempDir(), "wide"), file.Bytes())
+	for _, workers := range []int{1, 3} {
+		parts, err := readParts(t.Context(), divided(t, path, workers, true, names...), appendRows)
+		if err != nil || !bytes.Equal(bytes.Join(parts, nil), want) {
+			t.Errorf("%d workers read other rows: %v", workers, err)
+		}
+	}
+	d := divided(t, path, 2, true, names...)
+	d.groups[0].shared.spool.dir = "missing"
+	if _, err := readParts(t.Context(), d, appendRows); err == nil || !strings.Contains(err.Error(), "--temp-dir") {
+		t.Errorf("without a folder: %v", err)
+	}
+}
+
 func TestSharingAGroupChangesNoRow(t *testing.T) {
 	file, want := mixedFile(t, 140_000)
 	dir := t.TempDir()
