@@ -21,14 +21,18 @@ if TYPE_CHECKING:
 def command(peer: str, name: str, workload: Workload, folder: Path, out: Path) -> list[str]:
     if not peer.startswith("clickhouse"):
         return [sys.executable, "-B", __file__, peer, name, str(folder), str(out)]
+    queries = [clickhouse_query(peer, each, folder, path) for each, path in workload.results(out)]
+    return ["node", "-e", f"for (const q of process.argv.slice(1)) require('{sys.prefix}/node_modules/chdb').query(q)", *queries]
+
+
+def clickhouse_query(peer: str, workload: Workload, folder: Path, out: Path) -> str:
     form = {"parquet": "Parquet", "csv": "CSVWithNames", "jsonl": "JSONEachRow"}[workload.suffix]
-    query = (
+    return (
         f"INSERT INTO FUNCTION file('{out}', {form}) "
-        f"SELECT {workload.peers[peer]} FROM file('{folder}/*.{workload.data.format}') AS input {clauses(workload)} "
+        f"SELECT {workload.peers.get(peer, workload.peers['clickhouse'])} FROM file('{folder}/*.{workload.data.format}') AS input {clauses(workload)} "
         f"SETTINGS engine_file_truncate_on_insert = 1, schema_inference_make_columns_nullable = {int(workload.data.nulls)}, "
         "output_format_parquet_compression_method = 'snappy'"
     )
-    return ["node", "-e", f"require('{sys.prefix}/node_modules/chdb').query(process.argv[1])", query]
 
 
 def clauses(workload: Workload) -> str:

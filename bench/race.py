@@ -4,6 +4,7 @@ Run it with the Python that bench/install prints. It needs GNU time. It prints a
 """
 
 import argparse
+import json
 import os
 import statistics
 import subprocess
@@ -23,6 +24,14 @@ US = "doris-etl"
 class Result:
     seconds: float
     mib: float
+
+
+def typical(results: list[Result]) -> Result:
+    return Result(statistics.median(r.seconds for r in results), max(r.mib for r in results))
+
+
+def named(names: list[str]) -> list[str]:
+    return [name for group in names for name in {"main": [*MAIN], "wide": [*WIDE]}.get(group, [group])]
 
 
 def measure(command: list[str], timeout: float | None = None) -> Result | None:
@@ -47,6 +56,11 @@ def command(who: str, name: str, workload: Workload, folder: Path, out: Path, bi
         folder = earlier
     if who != US:
         return peers.command(who, name, workload, folder, out)
+    if workload.also:
+        targets = [{"columns": each.columns, "output": str(path)} for each, path in workload.results(out)]
+        job = out.with_name("job.yaml")
+        job.write_text(json.dumps({"name": "race", "source": {"paths": [str(folder)]}, "targets": targets}))
+        return [binary, "run", str(job), "--state-dir", str(out.parent)]
     flags = {"--columns": workload.columns, "--where": workload.where, "-o": str(out)}
     return [binary, "build", str(folder), *(word for flag in flags.items() if flag[1] for word in flag)]
 
@@ -88,10 +102,10 @@ def race(name: str, args: argparse.Namespace, scratch: Path) -> float:
                 runs[who].append(result)
             else:
                 del commands[who]
-    check(workload, folder, outputs[US], args.binary)
-    typical = {who: Result(statistics.median(r.seconds for r in rs), max(r.mib for r in rs)) for who, rs in runs.items() if rs}
-    ours = typical.pop(US)
-    theirs, peer = min((result, who) for who, result in typical.items())
+    for each, built in workload.results(outputs[US]):
+        check(each, folder, built, args.binary)
+    ours = typical(runs.pop(US))
+    theirs, peer = min((typical(results), who) for who, results in runs.items() if results)
     print(f"| {name} | {ours.seconds:.2f} | {theirs.seconds:.2f} | {peer} | {theirs.seconds / ours.seconds:.1f} "
           f"| {ours.mib:.0f} | {theirs.mib:.0f} |", flush=True)
     return theirs.seconds / ours.seconds
@@ -108,12 +122,11 @@ def main() -> None:
     parser.add_argument("--need", type=float, default=0, help="exit 1 below this speed-up")
     parser.add_argument("--skip", action="append", default=[], help="a peer to leave out")
     args = parser.parse_intermixed_args()
-    print("| Workload | doris-etl, s | Best peer, s | Which | Times as fast | doris-etl, MiB | Peer, MiB |\n" + "|---" * 7 + "|")
+    print("| Workload | doris-etl, s | Best peer, s | Which | Times as fast | doris-etl, MiB | Peer, MiB |\n|---|--:|--:|---|--:|--:|--:|")
     speedups = []
-    for group in args.names:
-        for name in {"main": [*MAIN], "wide": [*WIDE]}.get(group, [group]):
-            with tempfile.TemporaryDirectory() as scratch:
-                speedups.append(race(name, args, Path(scratch)))
+    for name in named(args.names):
+        with tempfile.TemporaryDirectory() as scratch:
+            speedups.append(race(name, args, Path(scratch)))
     print(f"\nGeometric mean: {statistics.geometric_mean(speedups):.1f} times as fast.")
     sys.exit(min(speedups) < args.need)
 

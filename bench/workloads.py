@@ -1,6 +1,7 @@
 """The benchmarks' jobs, each as doris-etl and as its peers would write it."""
 
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import datasets as d
 from datasets import Dataset
@@ -20,6 +21,12 @@ class Workload:
     tolerance: float = 0
     # If set, each tool's input is its own result of this workload.
     after: "Workload | None" = None
+    # Further results from the same input. A peer runs its queries one after another.
+    also: tuple["Workload", ...] = ()
+
+    def results(self, out: Path) -> list[tuple["Workload", Path]]:
+        """Returns each result with its file, the first of which is out."""
+        return [(self, out), *((other, out.with_stem(f"{out.stem}-{i}")) for i, other in enumerate(self.also))]
 
 
 def bitmaps(data: Dataset, keys: str, ids: str = "user_id", bits: int = 32) -> Workload:
@@ -115,6 +122,10 @@ WIDE = {
             "clickhouse-array": "arrayJoin(tags) AS tag, " + SORTED_IDS.format("user_id"),
         },
         check=("bitmap_count(v)", "SELECT tag, count(DISTINCT user_id) FROM (SELECT unnest(tags) AS tag, user_id FROM input)"),
+    ),
+    "three-targets": replace(
+        MAIN["uv"], peers={peer: MAIN["uv"].peers[peer] for peer in ("clickhouse-array", "clickhouse")},
+        also=(hlls(EVENTS, "page", "user_id"), MAIN["hll-int"]),
     ),
     "filter": replace(bitmaps(ORDERS, "dt, page"), where="event IN ('view', 'buy') AND cents > 20000"),
     "to-parquet": plain(Dataset("plain", 30_000_000, d.events), "parquet"),
