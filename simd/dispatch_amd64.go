@@ -701,12 +701,17 @@ func snappyVector(dst, src []byte, d, s int, repeats *repeatTable) (written, rea
 	switch {
 	case active == AVX512:
 		return snappyAVX512(dst, src, d, s, repeats)
+	case active == AVX2:
+		return snappyAVX2(dst, src, d, s, repeats)
 	}
 	return
 }
 
 //go:noescape
 func snappyAVX512(dst, src []byte, d, s int, repeats *repeatTable) (written, read int)
+
+//go:noescape
+func snappyAVX2(dst, src []byte, d, s int, repeats *repeatTable) (written, read int)
 
 func sortNetworkVector[T lane](dst, src []T) {
 	switch {

@@ -48,7 +48,7 @@ func DecodeSnappy(dst, src []byte) bool {
 	if s <= 0 || s > binary.MaxVarintLen32 || size != uint64(len(dst)) {
 		return false
 	}
-	if active == AVX512 && len(src) >= minSnappyBlock && snappyElements(dst, src, s) {
+	if active >= AVX2 && len(src) >= minSnappyBlock && snappyElements(dst, src, s) {
 		return true
 	}
 	_, err := s2.Decode(dst, src)

@@ -107,7 +107,13 @@ func FuzzSnappy(f *testing.F) {
 		f.Add(block)
 	}
 	dstEdge, srcEdge := simdtest.Guarded[byte](f, snappyRoom), simdtest.Guarded[byte](f, snappyRoom)
-	f.Fuzz(func(t *testing.T, block []byte) { compareSnappy(t, dstEdge, srcEdge, block) })
+	f.Fuzz(func(t *testing.T, block []byte) {
+		for _, level := range simd.Levels() {
+			restore := simd.Use(level)
+			compareSnappy(t, dstEdge, srcEdge, block)
+			restore()
+		}
+	})
 }
 
 func BenchmarkSnappy(b *testing.B) {

@@ -8,7 +8,13 @@ import (
 
 func init() {
 	const signature = "func(dst, src []byte, d, s int, repeats *repeatTable) (written, read int)"
-	family("snappy", onAVX512("snappy", signature, []int{8}, func(m *x86) { snappy{m}.decode() }))
+	family("snappy", kernel{name: "snappy", signature: signature, lanes: []int{8}, levels: x86Only, body: func(m machine) {
+		if s := (snappy{m.(*x86)}); s.level == avx512 {
+			s.decode()
+		} else {
+			s.decodeStepwise()
+		}
+	}})
 }
 
 // snappy decodes with no branch that depends on a single element; simd/snappy.go

@@ -128,12 +128,16 @@ func (m *x86) apply(op instruction, sources ...operand.Op) vector {
 
 // table returns the address of a vector of constant bytes.
 func (m *x86) table(name string, byteAt func(i int) int) memory {
-	name = fmt.Sprint(name, m.bytes)
+	return m.longTable(name, m.bytes, byteAt)
+}
+
+func (m *x86) longTable(name string, size int, byteAt func(i int) int) memory {
+	name = fmt.Sprint(name, size)
 	if _, ok := m.tables[name]; !ok {
 		m.tables[name] = m.StaticGlobal(name)
 		m.DataAttributes(attr.RODATA | attr.NOPTR)
 		var word [8]byte
-		for i := range m.bytes {
+		for i := range size {
 			if word[i%8] = byte(byteAt(i)); i%8 == 7 {
 				m.AppendDatum(operand.U64(binary.LittleEndian.Uint64(word[:])))
 			}
