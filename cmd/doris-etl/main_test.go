@@ -23,6 +23,7 @@ var scriptCommands = commands{
 	"parquet": writeParquet,
 	"cut":     cutFile,
 	"doris":   doris,
+	"feed":    feed,
 	"only":    only,
 }
 
@@ -31,6 +32,10 @@ var scriptCommands = commands{
 func TestScripts(t *testing.T) {
 	runScripts(t, "testdata", nil)
 }
+
+func TestColumnScripts(t *testing.T) { runScripts(t, "testdata/columns", nil) }
+
+func TestUDFScripts(t *testing.T) { runScripts(t, "testdata/udf", nil) }
 
 // runScripts runs the scripts in dir, which can also use the extra commands.
 func runScripts(t *testing.T, dir string, extra commands) {
@@ -72,4 +77,11 @@ func only(ts *testscript.TestScript, _ bool, args []string) {
 	if !slices.EqualFunc(entries, args[1:], func(e os.DirEntry, name string) bool { return e.Name() == name }) {
 		ts.Fatalf("%s has %v", args[0], entries)
 	}
+}
+
+// feed TEXT writes some text, with Go's escapes, to the file "fed".
+func feed(ts *testscript.TestScript, _ bool, args []string) {
+	text, err := strconv.Unquote(`"` + args[0] + `"`)
+	ts.Check(err)
+	ts.Check(os.WriteFile(ts.MkAbs("fed"), []byte(text), 0o600))
 }

@@ -13,10 +13,22 @@ func TestPeers(t *testing.T) {
 	if testing.Short() {
 		t.Skip("the scripts take several seconds")
 	}
-	for _, script := range []string{"aggregates.py", "outputs.py"} {
+	for _, script := range []string{"aggregates.py", "expressions.py", "foreign_bitmaps.py", "outputs.py", "recipes.py"} {
 		t.Run(script, func(t *testing.T) {
 			t.Parallel()
 			testenv.Python(t, filepath.Join("testdata", "peers", script), t.TempDir())
 		})
 	}
+}
+
+// TestOnSpark starts Spark once, for both udf and shard.
+func TestOnSpark(t *testing.T) {
+	if testing.Short() {
+		t.Skip("Spark takes a while to start")
+	}
+	driver, err := filepath.Abs(filepath.Join("..", "..", "deploy", "spark_shards.py"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	testenv.Spark(t, filepath.Join("testdata", "peers", "on_spark.py"), t.TempDir(), driver)
 }

@@ -6,10 +6,13 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
 	"go.yaml.in/yaml/v3"
 )
+
+func TestShardScripts(t *testing.T) { runScripts(t, "testdata/shard", commands{"pods": pods}) }
 
 // pods runs the command of each pod that the Kubernetes manifest would start, in order.
 func pods(ts *testscript.TestScript, _ bool, _ []string) {

@@ -1,4 +1,4 @@
-"""Checks the conversions both ways against CRoaring and ClickHouse: foreign.py FOLDER"""
+"""Checks the conversions both ways against CRoaring and ClickHouse: foreign_bitmaps.py FOLDER"""
 
 import json
 import os

@@ -7,7 +7,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 )
 
-func TestJobFiles(t *testing.T) {
+func TestJobScripts(t *testing.T) {
 	runScripts(t, "testdata/jobs", commands{"examples": copyExamples})
 }
 

@@ -17,15 +17,15 @@ import (
 	"github.com/doris-etl/doris-etl/internal/testenv"
 )
 
-var lakeCommands = commands{"place": place, "windows": saveAsOnWindows}
-
-func TestLakeScripts(t *testing.T) { runScripts(t, "testdata/lake", lakeCommands) }
+func TestInputScripts(t *testing.T) {
+	runScripts(t, "testdata/inputs", commands{"place": place, "windows": saveAsOnWindows})
+}
 
 // These scripts have pyarrow write their input with "python SCRIPT", and can
 // reach the public test files with "corpus NAME COPY".
-func TestLakeScriptsWithPeers(t *testing.T) {
+func TestInputScriptsWithPyarrow(t *testing.T) {
 	python, corpus := testenv.PythonPath(t), testenv.Reference(t, "corpus")
-	runScripts(t, "testdata/lake/peer", commands{
+	runScripts(t, "testdata/inputs/pyarrow", commands{
 		"place":  place,
 		"python": func(ts *testscript.TestScript, _ bool, args []string) { ts.Check(ts.Exec(python, args...)) },
 		"corpus": func(ts *testscript.TestScript, neg bool, args []string) {
@@ -37,10 +37,10 @@ func TestLakeScriptsWithPeers(t *testing.T) {
 // These scripts start with "s3", which sets $S3 to the URL of an empty folder and
 // the AWS_* variables to a proxy in front of the server. Then "upload" copies all
 // of a local folder there, and "requests" prints those since it was last called.
-func TestLakeScriptsOnS3(t *testing.T) {
+func TestInputScriptsOnS3(t *testing.T) {
 	server := testenv.NewS3(t)
 	var logs sync.Map // by script
-	runScripts(t, "testdata/lake/s3", commands{
+	runScripts(t, "testdata/inputs/s3", commands{
 		"place": place,
 		"s3": func(ts *testscript.TestScript, _ bool, _ []string) {
 			log, folder := new(requestLog), server.NewFolder()
