@@ -22,10 +22,10 @@ const daemonAnnotation = "doris-etl daemon key"
 
 // AddDaemonFlags defines the scheduler's own flags.
 func AddDaemonFlags(flags *pflag.FlagSet) {
-	flags.Int("parallel", 4, "the most jobs that run at once, if each can have 128MiB of the memory")
-	flags.String("listen", "", "serve /healthz and /metrics at this `port` of loopback, or at HOST:PORT")
-	flags.String("webhook", "", "a `URL` to post failures to; if it holds a token, use DORIS_ETL_WEBHOOK")
-	flags.String("log-format", "text", "write the log as `text` or json")
+	flags.Int("parallel", 4, "the most `jobs` that run at once, if each can have 128MiB of the memory")
+	flags.String("listen", "", "the `port` of loopback, or HOST:PORT, at which to serve /healthz and /metrics")
+	flags.String("webhook", "", "the `URL` to post failures to; if it holds a token, use DORIS_ETL_WEBHOOK")
+	flags.String("log-format", "text", "the `format` of the log: text or json")
 	flags.String("log-level", "info", "the least `level` to log: debug, info, warn or error")
 	annotate(flags, daemonAnnotation, "", "parallel", "listen", "webhook", "log-format", "log-level")
 }
@@ -34,10 +34,13 @@ func AddDaemonFlags(flags *pflag.FlagSet) {
 func DaemonFromFlags(flags *pflag.FlagSet) (*Daemon, error) {
 	d := new(Daemon)
 	settings, err := bind(flags, daemonAnnotation)
-	if err == nil {
-		err = decode(settings, d)
+	if err != nil {
+		return nil, err
 	}
-	switch {
+	if level := settings.GetString("log_level"); d.LogLevel.UnmarshalText([]byte(level)) != nil {
+		return nil, invalidf("the log level is %q, but must be debug, info, warn or error", level)
+	}
+	switch err := decode(settings, d); {
 	case err != nil:
 		return nil, err
 	case d.Parallel < 1:

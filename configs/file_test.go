@@ -191,7 +191,7 @@ func TestFilesThatAreRefused(t *testing.T) {
 		{"a.yaml", "name: a\nsource: {paths: 'in/*/{date}', wait_for: _SUCCESS}", "no one folder for the marker"},
 		{"a.yaml", "name: a\nsource: {paths: in}\ntargets: {table: a.b}", "address"},
 		{"a.yaml", "name:\u00a0a\nworkers: 1", "line 1 has a U+00A0"},
-		{"a.yaml", "```yaml\n" + least, "line 1: found character"},
+		{"a.yaml", "```yaml\n" + least, "line 1: it starts with Markdown"},
 		{"a.json", "\n\t{\"workers\": 2.0, \"retries\": 2.5}", `a.json:2: retries: "2.5"`},
 		{"a.toml", "name = 'a'\nsource = ", "line 2: "},
 		{"a.txt", least, "ends in .yaml"},

@@ -17,14 +17,20 @@ const envPrefix = "DORIS_ETL_"
 
 // AddFlags defines the flags that every job has.
 func AddFlags(flags *pflag.FlagSet) {
-	flags.String("where", "", "use only the rows in which this `condition` is true")
+	flags.String("where", "", "the `condition` that a row must meet to be used")
 	flags.String("timezone", "UTC", "the `zone` in which instants become dates and times")
 	flags.Bool("skip-bad-ids", false, "count an id that to_bitmap cannot hold and take it as NULL, in place of failing")
-	flags.String("memory", "", "memory budget, a `size` such as 512MiB (default: half of the container's or machine's)")
-	flags.Int("workers", 0, "cores to use (default: all)")
+	flags.String("memory", "", "the `size` of the memory budget, such as 512MiB (default: half of the container's or machine's)")
+	flags.Int("workers", 0, "the `number` of cores to use (default: all)")
 	flags.String("temp-dir", "", "the `folder` for what does not fit in memory (default: the system's)")
 	fills(flags, "", "where", "timezone", "skip-bad-ids", "memory", "workers", "temp-dir")
 	addSourceFlags(flags)
+}
+
+// AddNameFlag defines the flag that names a job.
+func AddNameFlag(flags *pflag.FlagSet) {
+	flags.String("name", "", "the `name` that tells this load from others into the same table")
+	fills(flags, "", "name")
 }
 
 const keyAnnotation = "doris-etl key"

@@ -19,11 +19,12 @@ import (
 
 const maxFileSize Size = 1 << 20
 
-var fileExtensions = []string{".yaml", ".yml", ".toml", ".json"}
+// FileExtensions returns those that a job file can have.
+func FileExtensions() []string { return []string{".yaml", ".yml", ".toml", ".json"} }
 
 // IsFile reports whether a path is named like a job file.
 func IsFile(path string) bool {
-	return slices.Contains(fileExtensions, strings.ToLower(filepath.Ext(path)))
+	return slices.Contains(FileExtensions(), strings.ToLower(filepath.Ext(path)))
 }
 
 // parseFile reads any of the formats into YAML's nodes, which keep each value's text and line.
@@ -32,7 +33,7 @@ func parseFile(path string) (*yaml.Node, error) {
 	case err != nil:
 		return nil, errors.Unwrap(err)
 	case !IsFile(path) || !info.Mode().IsRegular():
-		return nil, errors.New("a job is a file that ends in " + strings.Join(fileExtensions, ", "))
+		return nil, errors.New("a job is a file that ends in " + strings.Join(FileExtensions(), ", "))
 	case Size(info.Size()) > maxFileSize:
 		return nil, fmt.Errorf("it is larger than the limit of %v", maxFileSize)
 	}
@@ -48,6 +49,9 @@ func parseFile(path string) (*yaml.Node, error) {
 		parse = parseJSON
 	}
 	root, err := parse(text)
+	if err != nil && bytes.HasPrefix(text, []byte("```")) {
+		return nil, errors.New("line 1: it starts with Markdown's ```; remove that line and the one that closes it")
+	}
 	if at := bytes.IndexAny(text, "\u00a0\u3000\uff1a"); err != nil && at >= 0 {
 		lookalike, _ := utf8.DecodeRune(text[at:])
 		err = fmt.Errorf("%w; line %d has a %U, which only looks like a space or a colon", err, lineOf(text, at), lookalike)

@@ -36,7 +36,7 @@ type S3 struct {
 func AddS3Flags(flags *pflag.FlagSet) {
 	flags.String("s3-endpoint", "", "the object store's `URL` (default: AWS_ENDPOINT_URL, or Amazon S3)")
 	flags.String("s3-region", "", "the bucket's `region` (default: AWS_REGION, or ask the store)")
-	flags.String("s3-addressing", "", "where the bucket goes in a URL: `path` or virtual (default: by endpoint)")
+	flags.String("s3-addressing", "", "the `style` of the bucket's URL: path or virtual (default: by endpoint)")
 	flags.Bool("s3-anonymous", false, "use no keys, as for a public bucket")
 	flags.Bool("s3-instance-role", false, "ask EC2's metadata service for keys, if there are no others")
 	fills(flags, "s3.", "s3-endpoint", "s3-region", "s3-addressing", "s3-anonymous", "s3-instance-role")

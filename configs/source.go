@@ -30,7 +30,7 @@ type Source struct {
 func addSourceFlags(flags *pflag.FlagSet) {
 	flags.StringSlice("column-names", nil, "the `names`, in order, of the columns that Hive's files call _col0, _col1 and so on")
 	flags.Bool("missing-as-null", false, "read a column as NULL from the files that lack it, in place of failing")
-	flags.Bool("removed-once-loaded", false, "the input's files are removed once loaded, so a folder may lose loaded files and gain new ones")
+	flags.Bool("removed-once-loaded", false, "allow a folder to lose loaded files and gain new ones, as when they are removed once loaded")
 	fills(flags, "source.", "column-names", "missing-as-null", "removed-once-loaded")
 	AddS3Flags(flags)
 }

@@ -10,14 +10,8 @@ import (
 
 // AddStateFlags defines the flag that says where the ledger and the dictionaries are.
 func AddStateFlags(flags *pflag.FlagSet) {
-	flags.String("state-dir", "", "a lasting `folder` for the ledger and dictionaries (default: doris-etl in $XDG_STATE_HOME or ~/.local/state)")
+	flags.String("state-dir", "", "the lasting `folder` of the ledger and dictionaries (default: doris-etl in $XDG_STATE_HOME or ~/.local/state)")
 	fills(flags, "", "state-dir")
-}
-
-// AddNameFlag defines the flag that names a job.
-func AddNameFlag(flags *pflag.FlagSet) {
-	flags.String("name", "", "a `name` that tells this load from others into the same table")
-	fills(flags, "", "name")
 }
 
 // State returns the job's state folder, or else the platform's usual one.

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -9,7 +8,6 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/doris-etl/doris-etl/configs"
 	"github.com/doris-etl/doris-etl/internal/dictionary"
@@ -18,21 +16,21 @@ import (
 )
 
 func newDictCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "dict",
+	return group(&cobra.Command{
+		Use:   "dict COMMAND",
 		Short: "Look into the dictionaries that dict_id fills, and turn bitmaps back into users",
 		Long: `dict_id('users', device) gives each distinct string or integer a dense id that never
 changes. The dictionary is in the state folder and, once a job has loaded its ids,
 in the table doris_etl_dict_users beside that job's table.
 
 With --database, a command first catches up from that table.`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
-	cmd.AddCommand(newDictListCommand(), newDictIDCommand(), newDictKeyCommand(), newDictDecodeCommand(),
+		Example: `  doris-etl build events/ --columns "page, users=to_bitmap(dict_id('users', device))" -o pages.parquet
+  doris-etl dict decode users pages.parquet --column users -o devices.csv`,
+	}, newDictListCommand(), newDictIDCommand(), newDictKeyCommand(), newDictDecodeCommand(),
 		newDictExportCommand(), newDictImportCommand(), newDictCheckCommand(), newDictSyncCommand())
-	return cmd
 }
+
+var oneDictionary = takes(1, 1, "one dictionary")
 
 // dictAction is a command on the dictionary that its first argument names.
 type dictAction struct {
@@ -41,24 +39,21 @@ type dictAction struct {
 	// reads says that the other arguments are input files, and lists that the result is entries.
 	reads, lists bool
 	// do returns a sentence on what it did, or none.
-	do func(ctx context.Context, d *loaders.Dictionary, args []string) (string, error)
+	do func(cmd *cobra.Command, d *loaders.Dictionary, args []string) (string, error)
 }
 
 func (a dictAction) command() *cobra.Command {
-	cmd := &cobra.Command{Use: a.use, Short: a.short, Example: a.example, Args: a.args, DisableFlagsInUseLine: true}
+	cmd := &cobra.Command{Use: a.use, Short: a.short, Example: a.example, Args: a.args, ValidArgsFunction: completeDictionary(a.reads)}
 	flags, target := cmd.Flags(), configs.Target{}
 	database := flags.String("database", "", "the Doris `database` that has the dictionary too")
 	if a.lists {
-		flags.StringVarP(&target.Output, "output", "o", "", "the .parquet, .csv or .jsonl `file` to write (default: show a table)")
+		flags.StringVarP(&target.Output, "output", "o", "", outputHelp+orTable)
 	}
-	ofJobs := pflag.NewFlagSet("", pflag.ContinueOnError)
-	configs.AddFlags(ofJobs)
 	if a.reads {
-		flags.AddFlagSet(ofJobs)
+		configs.AddFlags(flags)
+		hideFlags(cmd, "removed-once-loaded")
 	} else {
-		for _, name := range []string{"memory", "workers", "temp-dir"} {
-			flags.AddFlag(ofJobs.Lookup(name))
-		}
+		borrowFlags(cmd, "memory", "workers", "temp-dir")
 		if a.lists {
 			configs.AddS3Flags(flags)
 		}
@@ -66,21 +61,21 @@ func (a dictAction) command() *cobra.Command {
 	configs.AddStateFlags(flags)
 	configs.AddDorisFlags(flags)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		job, err := configs.FromFlags(flags)
+		var paths []string
+		if a.reads {
+			paths = args[1:]
+		}
+		job, err := jobOf(cmd, paths, target)
 		if err != nil {
 			return err
 		}
-		if job.Targets = []configs.Target{target}; a.reads {
-			job.Source.Paths = args[1:]
-		}
-		limitHeap(job)
-		d, err := loaders.OpenDictionary(cmd.Context(), job, args[0], *database, loaders.WithStdout(until(cmd.Context(), cmd.OutOrStdout())))
+		d, err := loaders.OpenDictionary(cmd.Context(), job, args[0], *database, loaders.WithStdout(stdout(cmd)))
 		if err != nil {
 			return err
 		}
 		defer d.Close()
 		printCatchUp(cmd.ErrOrStderr(), d.Summary())
-		sentence, err := a.do(cmd.Context(), d, args[1:])
+		sentence, err := a.do(cmd, d, args[1:])
 		if err == nil && sentence != "" {
 			fmt.Fprintln(cmd.ErrOrStderr(), printable.String(sentence))
 		}
@@ -108,15 +103,17 @@ type dictInfo struct {
 }
 
 func newDictListCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "list", Short: "List the dictionaries in the state folder", Args: cobra.NoArgs}
-	asJSON := cmd.Flags().Bool("json", false, "print them as one JSON array")
+	cmd := &cobra.Command{
+		Use:               "list",
+		Short:             "List the dictionaries in the state folder",
+		Example:           "  doris-etl dict list",
+		Args:              noArguments,
+		ValidArgsFunction: cobra.NoFileCompletions,
+	}
 	configs.AddStateFlags(cmd.Flags())
+	addJSONFlag(cmd, "the list")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		job, err := configs.FromFlags(cmd.Flags())
-		if err != nil {
-			return err
-		}
-		state, err := job.State()
+		state, err := stateFolder(cmd)
 		if err != nil {
 			return err
 		}
@@ -128,7 +125,7 @@ func newDictListCommand() *cobra.Command {
 			}
 		}
 		switch {
-		case *asJSON:
+		case wantsJSON(cmd):
 			return errors.Join(err, printJSON(cmd.OutOrStdout(), infos))
 		case len(found) == 0 && err == nil:
 			fmt.Fprintf(cmd.ErrOrStderr(), "There is no dictionary in %s.\n", printable.String(state))
@@ -144,20 +141,28 @@ func newDictListCommand() *cobra.Command {
 	return cmd
 }
 
+func stateFolder(cmd *cobra.Command) (string, error) {
+	job, err := configs.FromFlags(cmd.Flags())
+	if err != nil {
+		return "", err
+	}
+	return job.State()
+}
+
 func newDictImportCommand() *cobra.Command {
 	var mapping loaders.Mapping
 	cmd := dictAction{
 		use: "import NAME (INPUT... | --table DB.TABLE)", short: "Take over keys that have ids already, from files or from Doris", reads: true,
-		example: `  doris-etl dict import users mapping.parquet --key device --id uid
-  doris-etl dict import users --table dw.user_ids --key device --id uid --mysql fe:9030 --database dw`,
+		example: `  doris-etl dict import devices mapping.parquet --key device --id uid
+  doris-etl dict import devices --table dw.user_ids --key device --id uid --mysql fe:9030 --database dw`,
 		args: func(cmd *cobra.Command, args []string) error {
 			if mapping.Table != "" && cmd.Flags().Changed("where") {
 				return errors.New("--where filters files, not a table")
 			}
 			return nameAndOneOf(args, mapping.Table, "--table")
 		},
-		do: func(ctx context.Context, d *loaders.Dictionary, _ []string) (string, error) {
-			err := d.Import(ctx, mapping)
+		do: func(cmd *cobra.Command, d *loaders.Dictionary, _ []string) (string, error) {
+			err := d.Import(cmd.Context(), mapping)
 			return describeGrowth(d.Summary()), err
 		},
 	}.command()
@@ -176,9 +181,10 @@ func nameAndOneOf(args []string, value, flag string) error {
 
 func newDictCheckCommand() *cobra.Command {
 	return dictAction{
-		use: "check NAME", short: "Verify every stored byte and, with --database, every row in Doris", args: cobra.ExactArgs(1),
-		do: func(ctx context.Context, d *loaders.Dictionary, _ []string) (string, error) {
-			err := d.Check(ctx)
+		use: "check NAME", short: "Verify every stored byte and, with --database, every row in Doris", args: oneDictionary,
+		example: "  doris-etl dict check users",
+		do: func(cmd *cobra.Command, d *loaders.Dictionary, _ []string) (string, error) {
+			err := d.Check(cmd.Context())
 			return describeState(d.Summary(), "is sound"), err
 		},
 	}.command()
@@ -186,9 +192,10 @@ func newDictCheckCommand() *cobra.Command {
 
 func newDictSyncCommand() *cobra.Command {
 	return dictAction{
-		use: "sync NAME --database DB --mysql HOST:PORT", short: "Bring the state folder and Doris up to each other", args: cobra.ExactArgs(1),
-		do: func(ctx context.Context, d *loaders.Dictionary, _ []string) (string, error) {
-			err := d.Sync(ctx)
+		use: "sync NAME --database DB --mysql HOST:PORT", short: "Bring the state folder and Doris up to each other", args: oneDictionary,
+		example: "  doris-etl dict sync users --database dw --mysql fe:9030",
+		do: func(cmd *cobra.Command, d *loaders.Dictionary, _ []string) (string, error) {
+			err := d.Sync(cmd.Context())
 			return describeState(d.Summary(), "is up to date"), err
 		},
 	}.command()

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -19,7 +18,7 @@ import (
 )
 
 type inspectOptions struct {
-	codecs, json  bool
+	codecs        bool
 	column, value string
 	row           int64
 }
@@ -27,18 +26,17 @@ type inspectOptions struct {
 func newInspectCommand() *cobra.Command {
 	var o inspectOptions
 	cmd := &cobra.Command{
-		Use:   "inspect FILE... | FILE --column NAME [--row N] | --value BASE64",
+		Use:   "inspect (FILE... | FILE --column NAME [--row N] | --value BASE64)",
 		Short: "Show how a file is stored, or take a bitmap or an HLL apart",
-		Example: `  doris-etl inspect events/part-0.parquet
-  doris-etl inspect events/part-0.parquet --codecs
+		Example: `  doris-etl inspect events/2026-03-02.parquet
+  doris-etl inspect events/2026-03-02.parquet --codecs
   doris-etl inspect uv.parquet --column users --row 3
   doris-etl inspect --value AQcAAAA=`,
-		DisableFlagsInUseLine: true,
 		Args: func(cmd *cobra.Command, args []string) error {
 			switch given := cmd.Flags().Changed; {
 			case given("value") == (len(args) > 0):
 				return errors.New("name a file, or give --value")
-			case given("column") && (len(args) != 1 || o.column == ""), given("row") && !given("column"):
+			case given("column") && len(args) != 1, given("row") && !given("column"):
 				return errors.New("one value is named by one file, --column and --row")
 			}
 			return nil
@@ -47,10 +45,10 @@ func newInspectCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.BoolVar(&o.codecs, "codecs", false, "try each integer pipeline on the first million values of each integer column")
-	flags.StringVar(&o.column, "column", "", "take apart a value of the column with this `name`")
-	flags.Int64Var(&o.row, "row", 1, "the row of that value, counted from 1")
-	flags.StringVar(&o.value, "value", "", "take apart this `base64` text, or standard input if it is -")
-	flags.BoolVar(&o.json, "json", false, "describe files as JSON")
+	flags.StringVar(&o.column, "column", "", "the `name` of the column whose value to take apart")
+	flags.Int64Var(&o.row, "row", 1, "the `number` of the row of that value, counted from 1")
+	flags.StringVar(&o.value, "value", "", "the value to take apart, in `base64`, or - for standard input")
+	addJSONFlag(cmd, "what files hold")
 	configs.AddS3Flags(flags)
 	cmd.MarkFlagsMutuallyExclusive("codecs", "column", "value")
 	cmd.MarkFlagsMutuallyExclusive("json", "column", "value")
@@ -63,16 +61,16 @@ func (o *inspectOptions) run(cmd *cobra.Command, paths []string) error {
 		return err
 	}
 	out := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
-	value, name := []byte(o.value), "the value"
+	var value []byte
+	name := "the value"
 	switch {
 	case o.column != "":
 		value, err = loaders.ReadValue(cmd.Context(), job.S3, paths[0], o.column, o.row)
 		name = fmt.Sprintf("%s, row %d: %s", paths[0], o.row, o.column)
-	case o.value == "-":
-		text := transform.NewReader(cmd.InOrStdin(), unicode.BOMOverride(transform.Nop))
-		value, err = io.ReadAll(io.LimitReader(text, 2*column.MaxValueBytes-1))
 	case len(paths) > 0:
-		return errors.Join(o.printFiles(cmd.Context(), out, job.S3, paths), out.Flush())
+		return errors.Join(o.printFiles(cmd, out, job.S3, paths), out.Flush())
+	default:
+		value, err = textOrStdin(cmd, o.value)
 	}
 	if err != nil {
 		return err
@@ -83,16 +81,24 @@ func (o *inspectOptions) run(cmd *cobra.Command, paths []string) error {
 	return out.Flush()
 }
 
-func (o *inspectOptions) printFiles(ctx context.Context, w io.Writer, s3 configs.S3, paths []string) error {
+// textOrStdin returns a flag's value or, for "-", standard input.
+func textOrStdin(cmd *cobra.Command, text string) ([]byte, error) {
+	if text != "-" {
+		return []byte(text), nil
+	}
+	return io.ReadAll(io.LimitReader(transform.NewReader(cmd.InOrStdin(), unicode.BOMOverride(transform.Nop)), 2*column.MaxValueBytes-1))
+}
+
+func (o *inspectOptions) printFiles(cmd *cobra.Command, w io.Writer, s3 configs.S3, paths []string) error {
 	inspect := loaders.Inspect
 	if o.codecs {
 		inspect = loaders.CompareCodecs
 	}
-	files, err := inspect(ctx, s3, paths)
+	files, err := inspect(cmd.Context(), s3, paths)
 	if err != nil {
 		return err
 	}
-	if o.json {
+	if wantsJSON(cmd) {
 		return printJSON(w, map[string]any{"files": files})
 	}
 	for i, file := range files {

@@ -1,10 +1,11 @@
 package main
 
 import (
-	"errors"
+	"context"
+	"fmt"
+	"io"
 	"runtime"
 	"runtime/debug"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -12,7 +13,9 @@ import (
 	"github.com/doris-etl/doris-etl/loaders"
 )
 
-const jobHelp = inputHelp + `
+const jobHelp = `Each INPUT is a Parquet or ORC file, a folder of them, or a quoted pattern such as
+'logs/**/*.orc', on disk or as an s3:// URL; @FILE reads one INPUT from each line
+of FILE. A folder named key=value gives its files a column.
 
 --columns is a list of "name" and "name=expression". If it holds an aggregate, the
 other columns are the keys. Without it, every column passes through. --where is a
@@ -32,45 +35,53 @@ condition on the input's columns. Both are written in Doris's SQL, with:
   text      concat lower upper trim substring
   lists     explode`
 
-// newJobCommand returns a command that runs a job with one target.
-func newJobCommand(target *configs.Target) *cobra.Command {
-	cmd := &cobra.Command{DisableFlagsInUseLine: true}
-	asJSON := cmd.Flags().Bool("json", false, "print the summary as one JSON object on standard output")
-	cmd.Flags().StringVar(&target.Columns, "columns", "", "the `list` of columns to compute (default: all, as they are)")
-	cmd.Flags().IntVar(&target.IDRange, "id-range", 0, "split each group by ranges of so many `ids`, for Doris's orthogonal_bitmap_* functions")
+// addJobFlags defines the flags of a job with one target.
+func addJobFlags(cmd *cobra.Command, target *configs.Target) {
+	cmd.Flags().StringVar(&target.Columns, "columns", "", columnsHelp)
+	cmd.Flags().IntVar(&target.IDRange, "id-range", 0, "the `size` of the id ranges to split each group by, for Doris's orthogonal_bitmap_* functions")
 	configs.AddFlags(cmd.Flags())
-	cmd.Args = func(cmd *cobra.Command, args []string) error {
-		switch {
-		case len(args) == 0:
-			return errors.New("name at least one input file or folder")
-		case cmd.Flags().Changed("columns") && strings.TrimSpace(target.Columns) == "":
-			return errors.New("--columns is empty; leave it out to pass every column through")
-		case cmd.Flags().Changed("where") && cmd.Flag("where").Value.String() == "":
-			return errors.New("--where is empty; leave it out to use every row")
-		case *asJSON && target.Output == "" && cmd.Name() == "build":
-			return errors.New("--json needs -o, or the rows and the summary would share standard output")
-		}
-		return nil
+}
+
+// inputs checks the arguments of a command that takes no job file.
+func inputs(cmd *cobra.Command, args []string) error {
+	if isJobFile(args) {
+		return fmt.Errorf("%s reads Parquet and ORC; if %s is a job file, give it to run", cmd.Name(), args[0])
 	}
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		job, err := configs.FromFlags(cmd.Flags())
-		if err != nil {
-			return err
-		}
-		job.Source.Paths, job.Targets = args, []configs.Target{*target}
-		limitHeap(job)
-		bar := startProgressBar()
-		summary, err := loaders.Run(cmd.Context(), job, loaders.WithProgress(bar.progress), loaders.WithStdout(bar.before(cmd.OutOrStdout())))
-		if bar.stop(); err != nil {
-			return err
-		}
-		if *asJSON {
-			return printJSON(cmd.OutOrStdout(), summary)
-		}
-		printSummary(cmd.ErrOrStderr(), summary)
-		return nil
+	return takes(1, anyNumber, "at least one input file or folder")(cmd, args)
+}
+
+// jobOf returns the job that a command line describes, and fits the process to it.
+func jobOf(cmd *cobra.Command, paths []string, target configs.Target) (*configs.Job, error) {
+	job, err := configs.FromFlags(cmd.Flags())
+	if err != nil {
+		return nil, err
 	}
-	return cmd
+	job.Source.Paths, job.Targets = paths, []configs.Target{target}
+	limitHeap(job)
+	return job, nil
+}
+
+func runJob(cmd *cobra.Command, paths []string, target configs.Target) error {
+	job, err := jobOf(cmd, paths, target)
+	if err != nil {
+		return err
+	}
+	bar := startProgressBar()
+	summary, err := loaders.Run(cmd.Context(), job, loaders.WithProgress(bar.progress), loaders.WithStdout(bar.before(stdout(cmd))))
+	if bar.stop(); err != nil {
+		return err
+	}
+	return report(cmd, cmd.ErrOrStderr(), summary, printSummary)
+}
+
+// stdout fails once the command is interrupted, so that Ctrl-C stops a long table.
+func stdout(cmd *cobra.Command) io.Writer {
+	return writerFunc(func(p []byte) (int, error) {
+		if err := context.Cause(cmd.Context()); err != nil {
+			return 0, err
+		}
+		return cmd.OutOrStdout().Write(p)
+	})
 }
 
 // limitHeap keeps garbage from piling up beyond the job's budget, and the

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -15,32 +14,36 @@ import (
 
 func newLoadCommand() *cobra.Command {
 	var target configs.Target
-	cmd := newJobCommand(&target)
-	cmd.Use, cmd.Short = "load INPUT... --table DB.TABLE (--http URL | --mysql HOST:PORT)", "Group files into bitmaps and HLLs, and load each file once into a Doris table"
-	cmd.Long = cmd.Short + ".\n\n" + jobHelp
-	cmd.Example = `  export DORIS_PASSWORD=...
-  doris-etl load events/ --columns 'dt, page, users=to_bitmap(user_id)' --table dw.page_uv --http http://fe:8030 --user etl
-  doris-etl load uv.parquet --table dw.page_uv --mysql fe:9030 --overwrite 2026-03-01`
-	addLoadFlags(cmd, &target)
-	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
-		switch {
-		case target.Table == "":
-			return configs.Invalid(errors.New("load needs --table DATABASE.TABLE"))
-		case cmd.Flags().Changed("overwrite") && strings.TrimSpace(target.Overwrite) == "":
-			return configs.Invalid(errors.New("--overwrite is empty; leave it out to append"))
-		}
-		return nil
+	cmd := &cobra.Command{
+		Use:   "load INPUT... --table DB.TABLE (--http URL | --mysql HOST:PORT)",
+		Short: "Group files into bitmaps and HLLs, and load each file once into a Doris table",
+		Long:  jobHelp,
+		Example: `  export DORIS_PASSWORD=...
+  doris-etl load events/ --columns 'dt, page, users=to_bitmap(user_id)' \
+      --table dw.page_uv --create-table --http http://fe:8030 --mysql fe:9030 --user etl
+  doris-etl load events/2026-03-02.parquet --columns 'dt, page, users=to_bitmap(user_id)' \
+      --table dw.page_uv --overwrite 2026-03-02 --mysql fe:9030 --user etl`,
+		Args: inputs,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if target.Table == "" {
+				return configs.Invalid(errors.New("load needs --table DATABASE.TABLE"))
+			}
+			return runJob(cmd, args, target)
+		},
 	}
+	addLoadFlags(cmd, &target)
+	addJSONFlag(cmd, "the summary")
 	return cmd
 }
 
 func addLoadFlags(cmd *cobra.Command, target *configs.Target) {
 	flags := cmd.Flags()
 	flags.StringVar(&target.Table, "table", "", "the `database.table` to load")
-	flags.StringVar(&target.Overwrite, "overwrite", "", "replace a `scope` in place of appending: a date, FROM..TO, partition names, or all")
+	flags.StringVar(&target.Overwrite, "overwrite", "", "the `scope` to replace: a date, FROM..TO, names of partitions, or all (default: append)")
 	flags.BoolVar(&target.CreateTable, "create-table", false, "make the table if it is missing")
 	flags.BoolVar(&target.Reload, "reload", false, "load the files even if the table already has them")
 	configs.AddNameFlag(flags)
+	addJobFlags(cmd, target)
 	configs.AddStateFlags(flags)
 	configs.AddDorisFlags(flags)
 }

@@ -41,7 +41,7 @@ func main() {
 func run(ctx context.Context) int {
 	root, started := newRootCommand(), false
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
-		if err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups()); err != nil {
+		if err := checkFlags(cmd); err != nil {
 			return err
 		}
 		started = true
@@ -67,22 +67,23 @@ func run(ctx context.Context) int {
 }
 
 func newRootCommand() *cobra.Command {
-	root := &cobra.Command{
-		Use:   "doris-etl",
-		Short: "Build Apache Doris bitmaps and HLLs from Parquet and ORC, and load them",
-		Long: `doris-etl reads Parquet and ORC files, groups their rows, builds Apache Doris's own
-BITMAP and HLL values, and writes them to a file or loads them into Doris.
-
-Start with: doris-etl demo
-
-Exit codes: 0 done, 1 failed, 2 bad usage or job, 3 another run holds the table's lock,
+	cobra.EnableCommandSorting = false
+	root := group(&cobra.Command{
+		Use:   "doris-etl COMMAND",
+		Short: "Build Apache Doris's own BITMAP and HLL values from Parquet and ORC files, and load them",
+		Long: `Exit codes: 0 done, 1 failed, 2 bad usage or job, 3 another run holds the table or the job,
 4 a load's outcome is in doubt (see status).`,
+		Example: `  doris-etl demo --keep .    # leaves the events that the other commands' examples read
+  doris-etl build events/ --columns 'dt, uv=bitmap_count(to_bitmap(user_id))'`,
 		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
-	}
-	root.AddCommand(newDemoCommand(), newBuildCommand(), newLoadCommand(), newRunCommand(), newScheduleCommand(), withJobFile(newPlanCommand()),
-		newVerifyCommand(), newExportCommand(),
-		newStatusCommand(), newDictCommand(), newUDFCommand(), newShardCommand(), newInspectCommand(), newVersionCommand())
+	}, newDemoCommand(), newBuildCommand(), newLoadCommand(), newPlanCommand(), newRunCommand(), newScheduleCommand(),
+		newStatusCommand(), newVerifyCommand(), newExportCommand(), newInspectCommand(), newDictCommand(), newUDFCommand(),
+		newShardCommand(), newVersionCommand(), newCompletionCommand())
+	root.Flags().Bool("version", false, "print the version")
+	root.SetFlagErrorFunc(explainFlagError)
+	addHelp(root)
+	addCompletions(root)
 	return root
 }

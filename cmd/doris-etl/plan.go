@@ -17,30 +17,36 @@ const shownFiles = 20
 
 func newPlanCommand() *cobra.Command {
 	var target configs.Target
-	cmd := newJobCommand(&target)
-	cmd.Use, cmd.Short = "plan INPUT... [the flags of load or build]", "Show what a job would do, predict its sizes, and change nothing"
-	cmd.Long = cmd.Short + `.
-
-It lists the files, checks the table against the job and, if the table is missing or
+	cmd := &cobra.Command{
+		Use:   "plan (INPUT... [the flags of load or build] | JOB_FILE [--date DATE])",
+		Short: "Show what a job would do, predict its sizes, and change nothing",
+		Long: `It lists the files, checks the table against the job and, if the table is missing or
 Doris has no address, prints the DDL that --create-table runs. From a sample, it
 predicts the groups, their bytes and the memory, and gives advice. It fails if the job
 would be refused, or would fail on the sample.
 
-` + jobHelp
-	cmd.Example = `  doris-etl plan events/ --columns 'dt, page, users=to_bitmap(user_id)' --table dw.page_uv
-  doris-etl plan events/ --columns 'dt, page, users=to_bitmap(user_id)' --table dw.page_uv --mysql fe:9030`
-	addLoadFlags(cmd, &target)
-	cmd.Flags().StringVarP(&target.Output, "output", "o", "", "the `file` that build would write")
-	cmd.Flags().Uint32("sample", uint32(loaders.DefaultSampling.Rows), "predict from up to so many `rows` for each target; 0 reads none")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		job, err := jobOf(cmd, args, target)
-		if err != nil {
-			return err
-		}
-		limitHeap(job)
-		forecast, err := loaders.Plan(cmd.Context(), job, samplingOf(cmd))
-		return errors.Join(err, report(cmd, forecast, printForecast))
+` + jobHelp,
+		Example: `  doris-etl plan events/ --columns 'dt, page, users=to_bitmap(user_id)' --table dw.page_uv
+  doris-etl plan events/ --columns 'dt, page, users=to_bitmap(user_id)' --table dw.page_uv --mysql fe:9030
+  doris-etl plan daily_uv.yaml --date 2026-03-01`,
+		Args: inputsOrJobFile,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if isJobFile(args) {
+				return planJobFile(cmd, args[0])
+			}
+			job, err := jobOf(cmd, args, target)
+			if err != nil {
+				return err
+			}
+			forecast, err := loaders.Plan(cmd.Context(), job, samplingOf(cmd))
+			return errors.Join(err, report(cmd, cmd.OutOrStdout(), forecast, printForecast))
+		},
 	}
+	cmd.Flags().Uint32("sample", uint32(loaders.DefaultSampling.Rows), "the most `rows` to predict each target from; 0 reads none")
+	cmd.Flags().String("date", "", dateHelp)
+	cmd.Flags().StringVarP(&target.Output, "output", "o", "", "the `file` that build would write")
+	addLoadFlags(cmd, &target)
+	addJSONFlag(cmd, "the plan")
 	return cmd
 }
 

@@ -50,17 +50,24 @@ func printPrediction(w io.Writer, p *loaders.Prediction, grouped bool) {
 			bytes = "but sends " + size(-p.SavedBytes) + " more"
 		}
 		fmt.Fprintf(w, "Against %s raw rows (%s as text), grouping saves %.4g%% of the rows %s.\n",
-			count(p.RawRows), size(p.RawBytes), 100*float64(max(p.SavedRows, 0))/float64(p.RawRows), bytes)
+			count(p.RawRows), size(p.RawBytes), math.Floor(1e4*float64(max(p.SavedRows, 0))/float64(p.RawRows))/100, bytes) // never rounded up to 100
 	}
 	for _, s := range p.Sketches {
-		if loss := s.HashLoss; loss != nil {
-			fmt.Fprintf(w, "bitmap_hash is expected to lose %s ids (%.2g%%) of all in %s, and %.2g%% of its largest value.\n",
-				roughly(int64(math.Round(loss.IDs))), 100*loss.Share, printable.String(s.Column), 100*loss.LargestShare)
+		if loss := s.HashLoss; loss != nil && math.Round(loss.IDs) > 0 {
+			fmt.Fprintf(w, "bitmap_hash is expected to lose %s ids (%s) of all in %s, and %s of its largest value.\n",
+				roughly(int64(math.Round(loss.IDs))), percent(loss.Share), printable.String(s.Column), percent(loss.LargestShare))
 		}
 	}
 	for _, advice := range p.Advice {
 		fmt.Fprintf(w, "Advice: %s.\n", printable.String(advice.Text))
 	}
+}
+
+func percent(share float64) string {
+	if share < 1e-5 {
+		return "under 0.001%"
+	}
+	return fmt.Sprintf("%.2g%%", 100*share)
 }
 
 // roughly shows a count to three digits, so that a guess does not look like a fact.

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -15,18 +14,11 @@ import (
 	"github.com/doris-etl/doris-etl/loaders"
 )
 
-type runOptions struct {
-	reload, asJSON bool
-}
-
 func newRunCommand() *cobra.Command {
-	var o runOptions
 	cmd := &cobra.Command{
 		Use:   "run JOB_FILE [--date DATE | --from DATE [--to DATE]]",
 		Short: "Run a job file for one date or hour, or for a range of them",
-		Long: `Run a job file for one date or hour, or for a range of them.
-
-By default it runs the last whole day in the job's zone, or the last whole hour if the
+		Long: `By default it runs the last whole day in the job's zone, or the last whole hour if the
 job has {hour}. It does only what is missing, so the same command can be given again:
 a range stops at the first failure, and resumes there. It fails while the job's
 wait_for marker is missing.
@@ -34,41 +26,21 @@ wait_for marker is missing.
 Flags override DORIS_ETL_* variables, which override the file.`,
 		Example: `  doris-etl run daily_uv.yaml
   doris-etl run daily_uv.yaml --date 2026-03-01
-  doris-etl run hourly.yaml --from 2026-03-01T07 --to 2026-03-02`,
-		DisableFlagsInUseLine: true,
-		Args:                  cobra.ExactArgs(1),
-		RunE:                  func(cmd *cobra.Command, args []string) error { return o.run(cmd, args[0]) },
+  doris-etl run hourly.yaml --from 2026-03-01T22 --to 2026-03-02T01`,
+		Args:              takes(1, 1, "one job file"),
+		ValidArgsFunction: completeJobFile,
+		RunE:              runPeriods,
 	}
 	flags := cmd.Flags()
-	flags.String("date", "", "the `date` or hour to run, such as 2026-03-01 or 2026-03-01T07 (default: the last whole one)")
+	flags.String("date", "", dateHelp)
 	flags.String("from", "", "the first `date` or hour of a range")
 	flags.String("to", "", "the last `date` or hour of a range (default: the last whole one)")
-	flags.BoolVar(&o.reload, "reload", false, "load and write all again, even what is already there")
-	flags.BoolVar(&o.asJSON, "json", false, "print each period's summary as one JSON object on standard output")
+	flags.Bool("reload", false, "load and write all again, even what is already there")
 	cmd.MarkFlagsMutuallyExclusive("date", "from")
 	cmd.MarkFlagsMutuallyExclusive("date", "to")
 	addJobFileFlags(cmd)
+	addJSONFlag(cmd, "each period's summary")
 	return cmd
-}
-
-// addJobFileFlags defines the flags that override a job file.
-func addJobFileFlags(cmd *cobra.Command) {
-	configs.AddFlags(cmd.Flags())
-	configs.AddStateFlags(cmd.Flags())
-	configs.AddDorisFlags(cmd.Flags())
-}
-
-// periodsOf returns the periods that a flag names or, without it, the last whole one.
-// A flag that is given empty, as by an unset variable, is an error.
-func periodsOf(cmd *cobra.Command, flag string, calendar configs.Calendar) (first, last configs.Period, err error) {
-	if !cmd.Flags().Changed(flag) {
-		last = calendar.LastWhole(time.Now())
-		return last, last, nil
-	}
-	if first, last, err = calendar.Parse(cmd.Flag(flag).Value.String()); err != nil {
-		err = fmt.Errorf("--%s: %w", flag, err)
-	}
-	return first, last, err
 }
 
 func rangeOf(cmd *cobra.Command, calendar configs.Calendar) (first, last configs.Period, err error) {
@@ -87,8 +59,8 @@ func rangeOf(cmd *cobra.Command, calendar configs.Calendar) (first, last configs
 	return first, last, err
 }
 
-func (o *runOptions) run(cmd *cobra.Command, path string) error {
-	file, err := configs.ReadFile(path, cmd.Flags())
+func runPeriods(cmd *cobra.Command, args []string) error {
+	file, err := configs.ReadFile(args[0], cmd.Flags())
 	if err != nil {
 		return err
 	}
@@ -103,11 +75,12 @@ func (o *runOptions) run(cmd *cobra.Command, path string) error {
 	defer job.Unlock()
 	limitHeap(&file.Job)
 	budget := loaders.WithBudget(loaders.NewBudget(file.Budget()))
+	reload, _ := cmd.Flags().GetBool("reload")
 	for period := range first.Through(last) {
 		bar := startProgressBar()
-		outcome, err := job.Run(cmd.Context(), period, o.reload, budget, loaders.WithProgress(bar.progress))
+		outcome, err := job.Run(cmd.Context(), period, reload, budget, loaders.WithProgress(bar.progress))
 		bar.stop()
-		if !o.asJSON {
+		if !wantsJSON(cmd) {
 			printOutcome(cmd.ErrOrStderr(), file.Name, outcome)
 		} else if err == nil || outcome.Summary != nil {
 			err = errors.Join(err, printJSON(cmd.OutOrStdout(), outcome))

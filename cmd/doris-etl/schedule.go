@@ -16,9 +16,7 @@ func newScheduleCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "schedule JOB_FILE...",
 		Short: "Run job files by their schedules, until stopped",
-		Long: `Run job files by their schedules, until stopped.
-
-It waits for each period's input, catches up on the periods that it has missed, tries
+		Long: `It waits for each period's input, catches up on the periods that it has missed, tries
 failed ones again, and looks back for late files. All jobs share --memory.
 
 An argument can also be a folder or a quoted pattern. SIGHUP reads the files again, and
@@ -28,9 +26,9 @@ with 0; the next start finishes or undoes them, as it does after a kill.
 Flags override DORIS_ETL_* variables, which override the files.`,
 		Example: `  doris-etl schedule jobs/*.yaml
   doris-etl schedule jobs/ --state-dir /var/lib/doris-etl --listen 9464 --log-format json`,
-		DisableFlagsInUseLine: true,
-		Args:                  cobra.MinimumNArgs(1),
-		RunE:                  runDaemon,
+		Args:              takes(1, anyNumber, "at least one job file or folder"),
+		ValidArgsFunction: completeJobFile,
+		RunE:              runDaemon,
 	}
 	configs.AddDaemonFlags(cmd.Flags())
 	addJobFileFlags(cmd)

@@ -21,43 +21,36 @@ import (
 const indexVariable = "JOB_COMPLETION_INDEX"
 
 func newShardCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "shard",
+	return group(&cobra.Command{
+		Use:   "shard COMMAND",
 		Short: "Run one job on many machines, under Spark, Kubernetes or any scheduler",
-		Long: `Run one job on many machines, under Spark, Kubernetes or any scheduler.
-
-The steps meet in a work folder, on a shared disk or at an s3:// URL, and go in this
+		Long: `The steps meet in a work folder, on a shared disk or at an s3:// URL, and go in this
 order: plan, run for every shard, merge for every merge, finish. Any step may be
 repeated, and shards or merges may run at the same time. The result is that of one machine.`,
 		Example: `  doris-etl shard plan events/ --columns 'dt, page, users=to_bitmap(user_id)' -o uv.parquet --work work --shards 4
   seq 0 3 | doris-etl shard run --work work
   seq 0 3 | doris-etl shard merge --work work
   doris-etl shard finish --work work`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
-	cmd.AddCommand(
+	},
 		newShardPlanCommand(),
 		newStepCommand("run", "shard", "Read one shard of the input", (*loaders.Shards).Run),
 		newStepCommand("merge", "merge", "Gather some of the keys from every shard, and finish their groups", (*loaders.Shards).Merge),
 		newShardFinishCommand(),
 	)
-	return cmd
 }
 
 // workFlags say where a plan is.
 type workFlags struct{ folder, id string }
 
 func addWorkFlag(cmd *cobra.Command, folder *string) {
-	cmd.DisableFlagsInUseLine = true
 	cmd.Flags().StringVar(folder, "work", "", "the `folder` or s3:// URL that all steps share")
 	_ = cmd.MarkFlagRequired("work") // it was just defined
 }
 
 func (w *workFlags) add(cmd *cobra.Command) {
 	addWorkFlag(cmd, &w.folder)
-	cmd.Flags().StringVar(&w.id, "id", "", "refuse a plan that has another `id` than this")
-	borrowFlags(cmd.Flags(), "memory", "workers", "temp-dir")
+	cmd.Flags().StringVar(&w.id, "id", "", "the `id` that the plan must have (default: any)")
+	borrowFlags(cmd, "memory", "workers", "temp-dir")
 	configs.AddS3Flags(cmd.Flags())
 }
 
@@ -67,12 +60,18 @@ func (w *workFlags) open(cmd *cobra.Command, local *configs.Job) (*loaders.Shard
 }
 
 func newStepCommand(name, noun, short string, step func(*loaders.Shards, context.Context, int) (loaders.StepSummary, error)) *cobra.Command {
-	cmd := &cobra.Command{Use: name + " --work FOLDER [--index N]", Short: short, Args: cobra.NoArgs}
-	cmd.Long = short + ".\n\nIts number comes from --index, or else from " + indexVariable + ", or else from each line\n" +
-		"of standard input. When it is done, that number goes to standard output."
+	cmd := &cobra.Command{
+		Use:   name + " --work FOLDER [--index N]",
+		Short: short,
+		Long: `Its number comes from --index, or else from ` + indexVariable + `, or else from each line
+of standard input. When it is done, that number goes to standard output.`,
+		Example:           fmt.Sprintf("  doris-etl shard %s --work work --index 0\n  seq 1 3 | doris-etl shard %[1]s --work work", name),
+		Args:              noArguments,
+		ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	index := cmd.Flags().String("index", "", "the "+noun+"'s `number`, from 0")
 	var work workFlags
 	work.add(cmd)
-	index := cmd.Flags().String("index", "", "the "+noun+"'s `number`, from 0")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		local, err := configs.FromFlags(cmd.Flags())
 		if err != nil {
@@ -129,13 +128,19 @@ func readNumbers(cmd *cobra.Command, given string) (numbers []int, err error) {
 }
 
 func newShardFinishCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "finish --work FOLDER [JOB_FILE]", Short: "Write or load the merged result", Args: cobra.MaximumNArgs(1)}
-	cmd.Long = cmd.Short + ".\n\nA plan does not say how to reach Doris, so a table needs the job file again, or load's flags."
+	cmd := &cobra.Command{
+		Use:               "finish --work FOLDER [JOB_FILE]",
+		Short:             "Write or load the merged result",
+		Long:              "A plan does not say how to reach Doris, so a table needs the job file again, or load's flags.",
+		Example:           "  doris-etl shard finish --work work\n  doris-etl shard finish --work daily daily_uv.yaml",
+		Args:              takes(0, 1, "one job file, or none"),
+		ValidArgsFunction: completeJobFile,
+	}
 	var work workFlags
 	work.add(cmd)
 	configs.AddStateFlags(cmd.Flags())
 	configs.AddDorisFlags(cmd.Flags())
-	asJSON := cmd.Flags().Bool("json", false, "print the summary as one JSON object on standard output")
+	addJSONFlag(cmd, "the summary")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		local, err := jobOrFlags(cmd, args)
 		if err != nil {
@@ -149,7 +154,7 @@ func newShardFinishCommand() *cobra.Command {
 		switch {
 		case err != nil:
 			return err
-		case *asJSON:
+		case wantsJSON(cmd):
 			return printJSON(cmd.OutOrStdout(), summary)
 		}
 		for _, t := range summary.Targets {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -19,34 +18,35 @@ import (
 func newShardPlanCommand() *cobra.Command {
 	var target configs.Target
 	var sharding loaders.Sharding
-	cmd := newJobCommand(&target)
-	cmd.Use, cmd.Short = "plan (JOB_FILE | INPUT... (-o FILE | --table DB.TABLE)) --work FOLDER", "Freeze a job's input, and divide it into shards"
-	cmd.Long = cmd.Short + ".\n\nThe job is a job file's, or is given as to build or load.\n\n" + jobHelp
+	cmd := &cobra.Command{
+		Use:   "plan (INPUT... (-o FILE | --table DB.TABLE) | JOB_FILE [--date DATE]) --work FOLDER",
+		Short: "Freeze a job's input, and divide it into shards",
+		Long:  "The job is given as to build or load, or is a job file's.\n\n" + jobHelp,
+		Example: `  doris-etl shard plan events/ --columns 'dt, page, users=to_bitmap(user_id)' -o uv.parquet --work work --shards 4
+  doris-etl shard plan daily_uv.yaml --date 2026-03-01 --work daily`,
+		Args: inputsOrJobFile,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if isJobFile(args) {
+				return planPeriod(cmd, args[0], sharding)
+			}
+			if target.Output == "" && target.Table == "" {
+				return configs.Invalid(errors.New("shards need -o FILE or --table DATABASE.TABLE"))
+			}
+			job, err := jobOf(cmd, args, target)
+			if err != nil {
+				return err
+			}
+			return planShards(cmd, job, sharding)
+		},
+	}
 	flags := cmd.Flags()
 	addWorkFlag(cmd, &sharding.Folder)
-	flags.IntVar(&sharding.Shards, "shards", 0, "how many shards read the input (default: one for every 250 million rows)")
-	flags.IntVar(&sharding.Merges, "merges", 0, "how many merges finish the keys (default: as many as shards, up to 256)")
-	flags.StringVarP(&target.Output, "output", "o", "", "the .parquet, .csv or .jsonl `file` to write")
+	flags.IntVar(&sharding.Shards, "shards", 0, "the `number` of shards that read the input (default: one for every 250 million rows)")
+	flags.IntVar(&sharding.Merges, "merges", 0, "the `number` of merges that finish the keys (default: that of shards, up to 256)")
+	flags.String("date", "", dateHelp)
+	flags.StringVarP(&target.Output, "output", "o", "", outputHelp)
 	addLoadFlags(cmd, &target)
-	flags.String("date", "", "the `date` or hour of a job file (default: the last whole one)")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if len(args) == 1 && configs.IsFile(args[0]) {
-			return planPeriod(cmd, args[0], sharding)
-		}
-		job, err := configs.FromFlags(flags)
-		switch {
-		case err != nil:
-			return err
-		case flags.Changed("date") || slices.ContainsFunc(args, configs.IsFile):
-			return configs.Invalid(errors.New("shard plan takes either inputs, or one job file and perhaps --date"))
-		case target.Output == "" && target.Table == "":
-			return configs.Invalid(errors.New("shards need -o FILE or --table DATABASE.TABLE"))
-		case flags.Changed("overwrite") && strings.TrimSpace(target.Overwrite) == "":
-			return configs.Invalid(errors.New("--overwrite is empty; leave it out to append"))
-		}
-		job.Source.Paths, job.Targets = args, []configs.Target{target}
-		return planShards(cmd, job, sharding)
-	}
+	addJSONFlag(cmd, "the plan")
 	return cmd
 }
 
@@ -62,6 +62,7 @@ func planPeriod(cmd *cobra.Command, path string, sharding loaders.Sharding) erro
 		return configs.Invalid(fmt.Errorf("a plan is of one period, so give --date an hour, such as %s", period))
 	}
 	job := file.For(period)
+	limitHeap(job)
 	reload, _ := cmd.Flags().GetBool("reload")
 	for i := range job.Targets {
 		job.Targets[i].Reload = reload && job.Targets[i].Table != ""
@@ -73,12 +74,11 @@ func planPeriod(cmd *cobra.Command, path string, sharding loaders.Sharding) erro
 }
 
 func planShards(cmd *cobra.Command, job *configs.Job, sharding loaders.Sharding, options ...loaders.Option) error {
-	limitHeap(job)
 	plan, err := loaders.PlanShards(cmd.Context(), job, sharding, options...)
 	if err != nil {
 		return err
 	}
-	if asJSON, _ := cmd.Flags().GetBool("json"); asJSON {
+	if wantsJSON(cmd) {
 		return printJSON(cmd.OutOrStdout(), struct {
 			*loaders.ShardPlan
 			Flags []string `json:"step_flags"`

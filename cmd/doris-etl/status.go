@@ -26,7 +26,6 @@ import (
 type statusOptions struct {
 	table, settle string
 	last          int
-	asJSON        bool
 }
 
 func newStatusCommand() *cobra.Command {
@@ -34,9 +33,7 @@ func newStatusCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "status [JOB_FILE] [--table DB.TABLE] [--settle WORD]",
 		Short: "Show jobs' periods, past runs and anything in doubt, and settle it",
-		Long: `Show jobs' periods, past runs and anything in doubt, and settle it.
-
-It reads the state folder or, given --table and --mysql, the ledger in Doris, and
+		Long: `It reads the state folder or, given --table and --mysql, the ledger in Doris, and
 works during a run. Given a job file, it takes the folder and the addresses from there,
 and shows only that job. --settle needs the table and the load's addresses:
 
@@ -47,17 +44,17 @@ and shows only that job. --settle needs the table and the load's addresses:
   doris-etl status daily_uv.yaml
   doris-etl status --table dw.page_uv --mysql fe:9030
   doris-etl status --table dw.page_uv --mysql fe:9030 --settle loaded`,
-		DisableFlagsInUseLine: true,
-		Args:                  cobra.MaximumNArgs(1),
-		RunE:                  o.run,
+		Args:              takes(0, 1, "one job file, or none"),
+		ValidArgsFunction: completeJobFile,
+		RunE:              o.run,
 	}
-	cmd.Flags().StringVar(&o.table, "table", "", "show only this `database.table`")
-	cmd.Flags().StringVar(&o.settle, "settle", "", "the operator's `word` on the table's open run: loaded, absent or abandon")
-	cmd.Flags().IntVar(&o.last, "last", 10, "show this `number` of lines for each job and table, or all for 0")
-	cmd.Flags().BoolVar(&o.asJSON, "json", false, "print one JSON object")
-	cmd.MarkFlagsMutuallyExclusive("settle", "json")
+	cmd.Flags().StringVar(&o.table, "table", "", "the `database.table` to show or settle (default: show all)")
+	cmd.Flags().StringVar(&o.settle, "settle", "", "the `word` that settles the table's open run: loaded, absent or abandon")
+	cmd.Flags().IntVar(&o.last, "last", 10, "the `number` of lines to show for each job and table; 0 shows all")
 	configs.AddStateFlags(cmd.Flags())
 	configs.AddDorisFlags(cmd.Flags())
+	addJSONFlag(cmd, "the periods and runs")
+	cmd.MarkFlagsMutuallyExclusive("settle", "json")
 	return cmd
 }
 
@@ -91,7 +88,7 @@ func (o *statusOptions) run(cmd *cobra.Command, args []string) error {
 			tables = append(tables, o.statusOf(h))
 		}
 	}
-	if o.asJSON {
+	if wantsJSON(cmd) {
 		return printJSON(w, struct {
 			Jobs   []schedule.Status `json:"jobs,omitempty"`
 			Tables []tableStatus     `json:"tables"`

@@ -9,25 +9,11 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/spf13/cobra"
-
 	"github.com/doris-etl/doris-etl/configs"
 	"github.com/doris-etl/doris-etl/connector"
 	"github.com/doris-etl/doris-etl/internal/printable"
 	"github.com/doris-etl/doris-etl/internal/schedule"
 )
-
-// jobOrFlags returns the settings of the job file, if one is given, or else those of the flags.
-func jobOrFlags(cmd *cobra.Command, args []string) (*configs.Job, error) {
-	if len(args) == 0 {
-		return configs.FromFlags(cmd.Flags())
-	}
-	file, err := configs.ReadFile(args[0], cmd.Flags())
-	if err != nil {
-		return nil, err
-	}
-	return file.Pattern(), nil
-}
 
 // concerns reports whether a job loads a table. One without targets stands for all jobs.
 func concerns(job *configs.Job, table string) bool {

@@ -6,13 +6,27 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
+	"github.com/spf13/cobra"
 
 	"github.com/doris-etl/doris-etl/internal/printable"
 	"github.com/doris-etl/doris-etl/loaders"
 )
+
+// report writes a command's result, if it has one: to w in words, or with --json to standard output.
+func report[T any](cmd *cobra.Command, w io.Writer, result *T, inWords func(io.Writer, *T)) error {
+	switch {
+	case result == nil:
+	case wantsJSON(cmd):
+		return printJSON(cmd.OutOrStdout(), result)
+	default:
+		inWords(w, result)
+	}
+	return nil
+}
 
 func printJSON(w io.Writer, value any) error { return json.NewEncoder(w).Encode(value) }
 
@@ -21,6 +35,21 @@ func printSummary(w io.Writer, s *loaders.Summary) {
 	printInput(w, s.InputSummary)
 	for _, t := range s.Targets {
 		printTarget(w, t)
+	}
+}
+
+func printInput(w io.Writer, s loaders.InputSummary) {
+	if s.SkippedFiles > 0 {
+		fmt.Fprintf(w, "Skipped %s.\n", counted(int64(s.SkippedFiles), "hidden or empty file"))
+	}
+	if s.PrunedPaths > 0 {
+		fmt.Fprintf(w, "The filter ruled out %s by name.\n", counted(int64(s.PrunedPaths), "path"))
+	}
+	if s.PrunedGroups > 0 {
+		fmt.Fprintf(w, "The filter ruled out %s (%s) by statistics.\n", counted(int64(s.PrunedGroups), "row group"), counted(s.PrunedRows, "row"))
+	}
+	if len(s.ShadowedColumns) > 0 {
+		fmt.Fprintf(w, "Took %s from the folders' names, not from the files.\n", printable.String(strings.Join(s.ShadowedColumns, ", ")))
 	}
 }
 

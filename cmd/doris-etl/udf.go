@@ -4,10 +4,8 @@ import (
 	"errors"
 	"os"
 	"os/signal"
-	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/doris-etl/doris-etl/configs"
 	"github.com/doris-etl/doris-etl/loaders"
@@ -22,9 +20,7 @@ func newUDFCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "udf --input DECLARATIONS [--columns LIST]",
 		Short: "Build and merge bitmaps and HLLs as a TRANSFORM script of Spark SQL or Hive",
-		Long: `Build and merge bitmaps and HLLs as a TRANSFORM script of Spark SQL or Hive.
-
-Rows come on standard input and leave on standard output, a line each, with tabs
+		Long: `Rows come on standard input and leave on standard output, a line each, with tabs
 between the fields and \N for NULL. --input names the fields and their types:
 
   string bigint int smallint tinyint boolean float double decimal(P,S) date timestamp
@@ -32,25 +28,21 @@ between the fields and \N for NULL. --input names the fields and their types:
   binary hex   any bytes, in base64 or in hex
 
 Sketches and bytes leave in base64. --columns and --where are those of build, without dict_id.`,
-		Example: `  doris-etl udf --input 'page string, user_id bigint' --columns 'page, users=to_bitmap(user_id)'
-  doris-etl udf --input 'page string, users bitmap' --columns 'page, users=bitmap_union(users)'`,
-		DisableFlagsInUseLine: true,
+		Example: `  printf '/home\t1\n/home\t7\n' |
+      doris-etl udf --input 'page string, user_id bigint' --columns 'page, users=to_bitmap(user_id)' |
+      doris-etl udf --input 'page string, users bitmap' --columns 'page, uv=bitmap_count(bitmap_union(users))'`,
+		Args:              noArguments,
+		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&input, "input", "", "the `declarations` of a row's fields, such as 'page string, user_id bigint'")
-	flags.StringVar(&target.Columns, "columns", "", "the `list` of columns to compute (default: all, as they are)")
-	borrowFlags(flags, "where", "timezone", "skip-bad-ids", "memory", "workers", "temp-dir")
-	flags.Lookup("memory").Usage = "memory budget, a `size` such as 512MiB (default: 1GiB)"
-	cmd.Args = func(cmd *cobra.Command, args []string) error {
-		switch {
-		case strings.TrimSpace(input) == "":
-			return errors.New("udf needs --input, such as 'page string, user_id bigint'")
-		case flags.Changed("columns") && strings.TrimSpace(target.Columns) == "":
-			return errors.New("--columns is empty; leave it out to pass every column through")
-		}
-		return cobra.NoArgs(cmd, args)
-	}
+	flags.StringVar(&target.Columns, "columns", "", columnsHelp)
+	borrowFlags(cmd, "where", "timezone", "skip-bad-ids", "memory", "workers", "temp-dir")
+	flags.Lookup("memory").Usage = "the `size` of the memory budget, such as 512MiB (default: 1GiB)"
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if input == "" {
+			return configs.Invalid(errors.New("udf needs --input, such as 'page string, user_id bigint'"))
+		}
 		job, err := configs.FromFlags(flags)
 		if err != nil {
 			return err
@@ -68,13 +60,4 @@ Sketches and bytes leave in base64. --columns and --where are those of build, wi
 		return err
 	}
 	return cmd
-}
-
-// borrowFlags defines some of the flags that every job has.
-func borrowFlags(flags *pflag.FlagSet, names ...string) {
-	all := pflag.NewFlagSet("", pflag.ContinueOnError)
-	configs.AddFlags(all)
-	for _, name := range names {
-		flags.AddFlag(all.Lookup(name))
-	}
 }

@@ -14,69 +14,42 @@ import (
 	"github.com/doris-etl/doris-etl/loaders"
 )
 
-const scopeHelp = "only these `rows`: a date, FROM..TO, or names of partitions (default: all)"
-
 func newVerifyCommand() *cobra.Command {
 	var target configs.Target
-	cmd := newJobCommand(&target)
-	cmd.Use, cmd.Short = "verify INPUT... --table DB.TABLE --mysql HOST:PORT", "Compare a Doris table with its source, key by key"
-	cmd.Long = cmd.Short + `.
-
-It computes the rows that load would, from all of the input, and compares members,
+	cmd := &cobra.Command{
+		Use:   "verify INPUT... --table DB.TABLE --mysql HOST:PORT",
+		Short: "Compare a Doris table with its source, key by key",
+		Long: `It computes the rows that load would, from all of the input, and compares members,
 estimates and sums with the table's. It changes nothing, and exits with 1 if they differ.
 
-` + jobHelp
-	cmd.Example = `  doris-etl verify events/ --columns 'dt, page, users=to_bitmap(user_id)' --table dw.page_uv --mysql fe:9030
-  doris-etl verify uv.parquet --table dw.page_uv --scope 2026-03-01..2026-03-07 --mysql fe:9030`
+` + jobHelp,
+		Example: `  doris-etl verify events/ --columns 'dt, page, users=to_bitmap(user_id)' --table dw.page_uv --mysql fe:9030
+  doris-etl verify events/ --columns 'dt, users=to_bitmap(user_id)' --table dw.page_uv --mysql fe:9030 \
+      --scope 2026-03-02..2026-03-03`,
+		Args: inputs,
+	}
 	cmd.Flags().StringVar(&target.Table, "table", "", "the `database.table` to compare with")
 	cmd.Flags().StringVar(&target.Overwrite, "scope", "", scopeHelp)
-	limit := cmd.Flags().Uint32("limit", 20, "list at most so many `differences`")
+	limit := cmd.Flags().Uint32("limit", 20, "the greatest `number` of differences to list")
+	addJobFlags(cmd, &target)
+	hideFlags(cmd, "removed-once-loaded")
 	configs.AddStateFlags(cmd.Flags())
 	addReadingFlags(cmd)
+	addJSONFlag(cmd, "the result")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if target.Table == "" {
+			return configs.Invalid(errors.New("verify needs --table DATABASE.TABLE"))
+		}
 		job, err := jobOf(cmd, args, target)
 		if err != nil {
 			return err
 		}
-		if target.Table == "" {
-			return configs.Invalid(errors.New("verify needs --table DATABASE.TABLE"))
-		}
-		limitHeap(job)
 		bar := startProgressBar()
 		verification, err := loaders.Verify(cmd.Context(), job, int(*limit), loaders.WithProgress(bar.progress))
 		bar.stop()
-		return errors.Join(err, report(cmd, verification, printVerification))
+		return errors.Join(err, report(cmd, cmd.OutOrStdout(), verification, printVerification))
 	}
 	return cmd
-}
-
-// addReadingFlags defines all the flags that reach Doris, so that a load's can stay as
-// they are, but shows only those that reading uses.
-func addReadingFlags(cmd *cobra.Command) {
-	configs.AddDorisFlags(cmd.Flags())
-	for _, name := range []string{"http", "via", "backends", "address-map", "redirect-policy", "compression", "batch-size"} {
-		cmd.Flags().Lookup(name).Hidden = true
-	}
-}
-
-// jobOf returns the job that a command line describes.
-func jobOf(cmd *cobra.Command, inputs []string, target configs.Target) (*configs.Job, error) {
-	job, err := configs.FromFlags(cmd.Flags())
-	if err == nil {
-		job.Source.Paths, job.Targets = inputs, []configs.Target{target}
-	}
-	return job, err
-}
-
-// report writes a command's result, if it has one, to standard output.
-func report[T any](cmd *cobra.Command, result *T, inWords func(io.Writer, *T)) error {
-	if asJSON, _ := cmd.Flags().GetBool("json"); result != nil && asJSON {
-		return printJSON(cmd.OutOrStdout(), result)
-	}
-	if result != nil {
-		inWords(cmd.OutOrStdout(), result)
-	}
-	return nil
 }
 
 func printVerification(w io.Writer, v *loaders.Verification) {

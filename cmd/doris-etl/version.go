@@ -12,10 +12,11 @@ import (
 
 func newVersionCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:     "version",
-		Short:   "Show the version, and the vector instructions in use",
-		Example: "  DORIS_ETL_SIMD=avx2 doris-etl version",
-		Args:    cobra.NoArgs,
+		Use:               "version",
+		Short:             "Show the version, and the vector instructions in use",
+		Example:           "  doris-etl version\n  DORIS_ETL_SIMD=avx2 doris-etl version",
+		Args:              noArguments,
+		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			_, err := fmt.Fprintf(cmd.OutOrStdout(), "doris-etl %s\n%s %s/%s\nsimd: %s\n",
 				version(), runtime.Version(), runtime.GOOS, runtime.GOARCH, simd.Active())
