@@ -26,7 +26,7 @@ const (
   PROPERTIES ("replication_num" = "1")`
 )
 
-// Run tells w what it does. It works in the new folder keep or, if that is
+// Run tells w what it does. It works in the folder keep or, if that is
 // empty, in a temporary one that it removes.
 func Run(ctx context.Context, w io.Writer, keep string) (err error) {
 	dir := keep
@@ -175,16 +175,12 @@ In both tables, views, bitmap UV and retention equal a direct count of the event
 Doris got %d rows (%s) in place of %s raw ones (%s as CSV):
 %s rows and %s saved.
 
-To do this with your own files and your own Doris, make the table
+To do this with your own files and your own Doris:
 
-  %s;
-
-and run
-
-  DORIS_PASSWORD=... doris-etl load events/ --table dw.page_uv --http http://fe:8030 --mysql fe:9030 --user etl \
+  DORIS_PASSWORD=... doris-etl load events/ --table dw.page_uv --create-table --http http://fe:8030 --mysql fe:9030 --user etl \
     --columns '%s'
 `, d.sent.Rows, humanize.IBytes(uint64(d.sent.Bytes)), humanize.Comma(rows), humanize.IBytes(uint64(bytes)),
-		humanize.Comma(rows-d.sent.Rows), humanize.IBytes(uint64(bytes-d.sent.Bytes)), fmt.Sprintf(createTable, "dw.page_uv"), columns)
+		humanize.Comma(rows-d.sent.Rows), humanize.IBytes(uint64(bytes-d.sent.Bytes)), columns)
 	if kept {
 		fmt.Fprintf(d.w, "\nThe events are in %s, and the result in %s.\n", d.events, d.result)
 	}
