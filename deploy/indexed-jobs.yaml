@@ -26,7 +26,7 @@ spec:
       automountServiceAccountToken: false
       containers:
         - name: doris-etl
-          image: registry.example/doris-etl:latest
+          image: registry.example.com/doris-etl:latest
           command: [doris-etl, shard, plan, "--work=$(WORK)", "--date=$(DATE)", --shards=16, --merges=4, job.yaml]
           envFrom: [configMapRef: {name: doris-etl-run}, secretRef: {name: doris-etl}]
           resources: {limits: {cpu: 4, memory: 8Gi}}
@@ -51,7 +51,7 @@ spec:
       automountServiceAccountToken: false
       containers:
         - name: doris-etl
-          image: registry.example/doris-etl:latest
+          image: registry.example.com/doris-etl:latest
           command: [doris-etl, shard, run, "--work=$(WORK)"]
           envFrom: [configMapRef: {name: doris-etl-run}, secretRef: {name: doris-etl}]
           resources: {limits: {cpu: 4, memory: 8Gi}}
@@ -73,7 +73,7 @@ spec:
       automountServiceAccountToken: false
       containers:
         - name: doris-etl
-          image: registry.example/doris-etl:latest
+          image: registry.example.com/doris-etl:latest
           command: [doris-etl, shard, merge, "--work=$(WORK)"]
           envFrom: [configMapRef: {name: doris-etl-run}, secretRef: {name: doris-etl}]
           resources: {limits: {cpu: 4, memory: 8Gi}}
@@ -92,7 +92,7 @@ spec:
       automountServiceAccountToken: false
       containers:
         - name: doris-etl
-          image: registry.example/doris-etl:latest
+          image: registry.example.com/doris-etl:latest
           command: [doris-etl, shard, finish, "--work=$(WORK)", job.yaml]
           envFrom: [configMapRef: {name: doris-etl-run}, secretRef: {name: doris-etl}]
           resources: {limits: {cpu: 4, memory: 8Gi}}
