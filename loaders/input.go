@@ -72,7 +72,12 @@ func (r *run) openInput(ctx context.Context, files []*source.File) (err error) {
 // divideInput shares the rows between the workers, once all targets are planned.
 // Those that statistics ruled out count as read, and no target will use them.
 func (r *run) divideInput() {
-	r.dataset.Divide(slices.ContainsFunc(r.targets, func(t *target) bool { return !t.plan.Grouped() }))
+	var plans []*expr.Plan
+	for _, t := range r.targets {
+		plans = append(plans, t.plan)
+	}
+	r.dataset.Spare(plans...)
+	r.dataset.Divide(slices.ContainsFunc(plans, func(p *expr.Plan) bool { return !p.Grouped() }))
 	for file, rows := range r.dataset.Pruned().ByFile {
 		r.read.Add(rows)
 		for _, t := range r.targets {

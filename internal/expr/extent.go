@@ -100,6 +100,11 @@ func (e *extent) may(w int64) bool {
 	return e.values && (e.unbounded || e.samples.Words[e.least] <= w && w <= e.samples.Words[e.greatest])
 }
 
+// settled reports whether every row has the same value, which is not NULL.
+func (e *extent) settled() bool {
+	return e.values && !e.nulls && !e.fails && !e.unbounded && e.single()
+}
+
 // The methods below are for bounded extents.
 
 // single reports whether there is at most one value besides NULL.

@@ -23,10 +23,13 @@ func (p *Plan) ColumnOf(aggregate int) (output int, name string) {
 
 // RawInputs returns the columns of the input that another system would need to
 // compute the outputs from the rows that pass the filter.
-func (p *Plan) RawInputs() []int {
+func (p *Plan) RawInputs() []int { return newProgram(p.rowsAndKeys()...).inputs() }
+
+// rowsAndKeys returns what is computed on rows, with the keys of dict_id.
+func (p *Plan) rowsAndKeys() []*node {
 	nodes := slices.Clone(p.rows)
 	for _, call := range p.IDCalls {
 		nodes = append(nodes, call.Keys.rows...)
 	}
-	return newProgram(nodes...).inputs()
+	return nodes
 }

@@ -39,6 +39,10 @@ type node struct {
 	spelled  *node  // the time of which this text is the spelling
 }
 
+func (n *node) isInput() bool {
+	return n.newKernel == nil && n.value == nil && n.ids == nil && n.input != unknownInput
+}
+
 // term is a node at one of the places where it is written.
 type term struct {
 	*node

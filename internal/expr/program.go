@@ -96,7 +96,7 @@ func (p *program) add(n *node, known map[*node]*step) *step {
 // inputs returns the columns that p reads.
 func (p *program) inputs() (indexes []int) {
 	for _, s := range p.steps {
-		if s.kernel == nil && s.value == nil && s.ids == nil && s.input != unknownInput {
+		if s.isInput() {
 			indexes = append(indexes, s.input)
 		}
 	}

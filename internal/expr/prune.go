@@ -33,7 +33,10 @@ func (f *Filter) Pruner(schema Schema, zone *time.Location) *Pruner {
 			condition = &node{typ: boolType, input: unknownInput}
 		}
 	}
-	program := newProgram(condition)
+	return newPruner(newProgram(condition))
+}
+
+func newPruner(program *program) *Pruner {
 	return &Pruner{program: program, extents: make([]extent, len(program.steps))}
 }
 
@@ -45,6 +48,13 @@ func (p *Pruner) Columns() []int { return p.program.inputs() }
 // It is exact if each column has one value, or only NULLs. Ranges are by index of
 // column, and may end early.
 func (p *Pruner) MayPass(ranges []column.Range) bool {
+	p.trace(ranges)
+	result := &p.extents[len(p.extents)-1]
+	return result.fails || result.may(1)
+}
+
+// trace finds the extent of every step.
+func (p *Pruner) trace(ranges []column.Range) {
 	for i, s := range p.program.steps {
 		e := &p.extents[i]
 		e.reset(s.typ)
@@ -53,7 +63,7 @@ func (p *Pruner) MayPass(ranges []column.Range) bool {
 			e.add(s.value, 0)
 		case s.kernel != nil:
 			p.estimate(e, s)
-		case s.input == unknownInput:
+		case !s.isInput():
 			e.setUnknown()
 		case s.input < len(ranges):
 			e.setRange(ranges[s.input])
@@ -61,8 +71,6 @@ func (p *Pruner) MayPass(ranges []column.Range) bool {
 			e.setRange(column.Range{})
 		}
 	}
-	result := &p.extents[len(p.extents)-1]
-	return result.fails || result.may(1)
 }
 
 func (p *Pruner) estimate(out *extent, s *step) {

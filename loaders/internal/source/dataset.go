@@ -36,8 +36,9 @@ type Dataset struct {
 	schemas []*schema      // the distinct ones, in order of first file
 	columns []column.Field // those that the job names, as batches carry them
 
-	ahead *lookahead   // nil if every file is local
-	tails atomic.Int64 // the bytes that members keep
+	sparer *sparer      // nil if every column is always read
+	ahead  *lookahead   // nil if every file is local
+	tails  atomic.Int64 // the bytes that members keep
 }
 
 // member is a file of a dataset.

@@ -4,6 +4,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/doris-etl/doris-etl/internal/column"
 	"github.com/doris-etl/doris-etl/internal/storage"
 	"github.com/doris-etl/doris-etl/loaders/internal/prefetch"
 )
@@ -27,10 +28,12 @@ type group struct {
 	turn  <-chan struct{}
 	ended func()
 
-	opening sync.Once
-	file    *Opened
-	plan    *prefetch.Plan
-	err     error
+	opening  sync.Once
+	file     *Opened
+	fields   []int                  // of the file, to scan
+	standIns map[int]*column.Vector // by column, for those that are spared
+	plan     *prefetch.Plan
+	err      error
 }
 
 // open waits until a group may be read.
@@ -48,8 +51,17 @@ func (d *Dataset) open(g *group) error {
 // prepare may be called by many, and early.
 func (d *Dataset) prepare(g *group) error {
 	g.opening.Do(func() {
-		if g.file, g.err = d.acquire(g.member); g.err == nil && g.file.remote != nil {
-			g.plan = d.ahead.pool.Plan(g.file.remote, g.order, g.file.Forecast(g.index, g.member.schema.scanned))
+		if g.file, g.err = d.acquire(g.member); g.err == nil {
+			g.err = d.chooseFields(g)
+		}
+		if g.err != nil {
+			return
+		}
+		if g.shared != nil {
+			d.makeLanes(g)
+		}
+		if g.file.remote != nil {
+			g.plan = d.ahead.pool.Plan(g.file.remote, g.order, g.file.Forecast(g.index, g.fields))
 		}
 	})
 	return g.err
@@ -63,7 +75,7 @@ func (g *group) free() {
 	if g.plan != nil {
 		g.plan.Close()
 	}
-	if g.file, g.plan = nil, nil; g.ended != nil {
+	if g.file, g.plan, g.fields, g.standIns = nil, nil, nil, nil; g.ended != nil {
 		g.ended()
 	}
 }

@@ -9,7 +9,7 @@ import (
 // The others keep their places in its batches, and are NULL. So the input can be read
 // in several passes, each with its own columns. Divide must have been called.
 func (d *Dataset) Narrow(ctx context.Context, columns []int) *Dataset {
-	n := &Dataset{listing: d.listing, options: d.options, rows: d.rows, columns: d.columns}
+	n := &Dataset{listing: d.listing, options: d.options, rows: d.rows, columns: d.columns, sparer: d.sparer}
 	n.ctx, n.cancel = context.WithCancelCause(ctx)
 	if d.ahead != nil {
 		n.ahead = newLookahead(d.options)

@@ -18,7 +18,8 @@ import (
 type Opened struct {
 	column.File
 	io.Closer
-	remote *prefetch.File // nil on a local disk
+	remote *prefetch.File   // nil on a local disk
+	times  [][]column.Range // by group, of the columns that may be spared
 }
 
 // OpenColumns reads the file's footer. Reads from an object store end with ctx.

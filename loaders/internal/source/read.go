@@ -53,7 +53,7 @@ func (r *Reader) Read(ctx context.Context, index int, use func(*column.Batch) er
 		r.row, read = r.row+int64(p.slice)*p.shared.sliceRows, r.slices.read
 	}
 	err := read(ctx, p, func(stored *column.Batch) error {
-		err := r.assemble(p.member, stored)
+		err := r.assemble(p.group, stored)
 		if err == nil {
 			err = use(&r.batch)
 		}
@@ -78,7 +78,7 @@ func (r *Reader) Place(err error) error {
 }
 
 func readWhole(ctx context.Context, p part, use func(*column.Batch) error) error {
-	scanner, err := p.file.Scan(p.index, p.member.schema.scanned)
+	scanner, err := p.file.Scan(p.index, p.fields)
 	if err != nil {
 		return storage.Describe(p.member.Path, err)
 	}
@@ -98,14 +98,16 @@ func readWhole(ctx context.Context, p part, use func(*column.Batch) error) error
 }
 
 // assemble makes the dataset's batch from a file's.
-func (r *Reader) assemble(m *member, stored *column.Batch) error {
+func (r *Reader) assemble(g *group, stored *column.Batch) error {
 	r.batch.Rows = stored.Rows
-	next := 0
+	m, next := g.member, 0
 	for i, from := range m.schema.columns {
 		a, field := &r.adapters[i], &r.dataset.columns[i]
 		switch {
 		case from.label >= 0:
 			r.batch.Columns[i] = a.constant(m.labels[from.label].value, stored.Rows)
+		case g.standIns[i] != nil:
+			r.batch.Columns[i] = a.constant(g.standIns[i], stored.Rows)
 		case from.field < 0:
 			r.batch.Columns[i] = a.nulls(field.List, stored.Rows)
 		default:

@@ -107,8 +107,8 @@ func (r *Reader) ReadSample(ctx context.Context, p SampledPart, use func(b *colu
 	r.path, r.row = m.Path, p.group.firstRow
 	var rest cursor
 	var piece column.Batch
-	stretch := 0
-	err = readWhole(ctx, part{group: &group{member: m, index: p.group.index, file: file}}, func(stored *column.Batch) error {
+	g, stretch := &group{member: m, index: p.group.index, file: file, fields: m.schema.scanned}, 0
+	err = readWhole(ctx, part{group: g}, func(stored *column.Batch) error {
 		for rest.reset(stored); rest.left > 0; {
 			wanted := p.group.firstRow + p.Taken>>(Stretches-1-stretch) - r.row
 			if wanted == 0 {
@@ -117,7 +117,7 @@ func (r *Reader) ReadSample(ctx context.Context, p SampledPart, use func(b *colu
 			}
 			piece.Rows = int(min(wanted, int64(rest.left)))
 			piece.Columns = rest.take(piece.Columns[:0], piece.Rows)
-			err := r.assemble(m, &piece)
+			err := r.assemble(g, &piece)
 			if err == nil {
 				err = use(&r.batch, stretch)
 			}

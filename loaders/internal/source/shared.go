@@ -69,15 +69,21 @@ func (l *lane) open(g *group) (column.Scanner, error) {
 
 func (d *Dataset) newSharedScan(g *group, sliceRows int64) *sharedScan {
 	s := &sharedScan{sliceRows: sliceRows, slices: int((g.rows-1)/sliceRows + 1), freed: make(chan struct{})}
-	fields := g.member.schema.scanned
-	width := (len(fields)-1)/(lanesPerWorker*d.options.Workers) + 1
 	if d.isTooWide(g) {
-		s.spool, width = &spool{dir: d.options.TempDir}, spooledColumns
-	}
-	for some := range slices.Chunk(fields, width) {
-		s.lanes = append(s.lanes, &lane{fields: some})
+		s.spool = &spool{dir: d.options.TempDir}
 	}
 	return s
+}
+
+// makeLanes divides the fields of a shared group, once they are chosen.
+func (d *Dataset) makeLanes(g *group) {
+	s, width := g.shared, (len(g.fields)-1)/(lanesPerWorker*d.options.Workers)+1
+	if s.spool != nil {
+		width = spooledColumns
+	}
+	for some := range slices.Chunk(g.fields, width) {
+		s.lanes = append(s.lanes, &lane{fields: some})
+	}
 }
 
 // close waits for the last slice to be used, since copies share the scanners' dictionaries.
