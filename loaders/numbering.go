@@ -167,7 +167,7 @@ type player struct {
 
 func (t *target) onRows(plan *expr.Plan) *numberedRows {
 	n := &numberedRows{tapes: t.tapes, players: map[*expr.IDCall]*player{}}
-	n.evaluate = plan.OnNumberedRows(n.ids)
+	n.evaluate = plan.OnRows(n.ids)
 	return n
 }
 

@@ -12,11 +12,8 @@ type Evaluator func(in *column.Batch, emit func(*column.Batch) error) error
 
 // OnRows returns an evaluator for batches of the input. Of the rows that pass the
 // filter, it gives the outputs or, if the plan is grouped, the keys and then each
-// aggregate's argument. The plan must not call dict_id.
-func (p *Plan) OnRows() Evaluator { return p.OnNumberedRows(nil) }
-
-// OnNumberedRows is OnRows for any plan.
-func (p *Plan) OnNumberedRows(ids IDs) Evaluator {
+// aggregate's argument. If the plan does not call dict_id, ids may be nil.
+func (p *Plan) OnRows(ids IDs) Evaluator {
 	e := &rowEvaluator{plan: p, columns: newProgram(p.rows...)}
 	e.kept, e.columns.ids = newSelection(e.columns.inputs()), ids
 	if p.filter != nil {

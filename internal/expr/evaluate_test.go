@@ -47,7 +47,7 @@ func TestFiltersAndLists(t *testing.T) {
 			t.Errorf("%s where %s: got %s, want %s", c.columns, c.where, got, c.want)
 		}
 		plan := must(input.plan(c.columns, c.where, Options{}))
-		if _, err := evaluate(t, plan.OnRows(), input.batch()); err == nil {
+		if _, err := evaluate(t, plan.OnRows(nil), input.batch()); err == nil {
 			if used, filtered := plan.Rows(); fmt.Sprintf("%d+%d", used, filtered) != c.rows {
 				t.Errorf("%s where %s: used %d and filtered %d, want %s", c.columns, c.where, used, filtered, c.rows)
 			}
@@ -59,7 +59,7 @@ func TestLongListsComeInSeveralBatches(t *testing.T) {
 	long := strings.Repeat("1 ", 2*column.BatchRows+1)
 	input := table{}.with("id INT", "1", "2", "3").withLists("n INT", long, long, "-1")
 	plan := must(input.plan("id, explode(n)", "explode(n) > 0", Options{}))
-	lines := must(evaluate(t, plan.OnRows(), input.batch()))
+	lines := must(evaluate(t, plan.OnRows(nil), input.batch()))
 	used, filtered := plan.Rows()
 	if len(lines) != 4*column.BatchRows+2 || slices.Index(lines, "2|1") != len(lines)/2 || used != 2 || filtered != 1 {
 		t.Errorf("%d lines, from %d rows used and %d filtered", len(lines), used, filtered)
@@ -74,7 +74,7 @@ func TestSkippedIDsAreCountedByColumn(t *testing.T) {
 	for _, coded := range []bool{false, true} {
 		plan := must(input.plan("a=to_bitmap(id), b=bitmap_count(bitmap_and(to_bitmap(id), to_bitmap(id))), "+
 			"c=bitmap_or(to_bitmap(id), to_bitmap(s)), d=count(*)", "id > -3", Options{SkipBadIDs: true}))
-		evaluator := plan.OnRows()
+		evaluator := plan.OnRows(nil)
 		for range 2 {
 			lines := must(evaluate(t, evaluator, input.rows([]uint32{0, 0, 1, 2}, func(int) bool { return coded })))
 			if got := strings.Join(lines, " "); got != "NULL|NULL NULL|NULL 2|NULL" {
@@ -126,7 +126,7 @@ func TestValuesAreHashedAsDorisWritesThem(t *testing.T) {
 
 func TestDictionariesAreComputedOnce(t *testing.T) {
 	input := table{}.with("s STRING", "A", "B", "x").with("folder STRING", "7", "7", "7")
-	evaluator := must(input.plan("if(s = 'x', folder, concat(lower(s), '/', s, folder + 1))", "", Options{})).OnRows()
+	evaluator := must(input.plan("if(s = 'x', folder, concat(lower(s), '/', s, folder + 1))", "", Options{})).OnRows(nil)
 	folder := input.rows([]uint32{0, 0}, func(int) bool { return true }).Columns[1]
 	var dicts []*column.Vector
 	for _, rows := range [][]uint32{{0, 1}, {2, 0}} {
@@ -143,7 +143,7 @@ func TestDictionariesAreComputedOnce(t *testing.T) {
 
 func TestTimeKeysGetSmallDictionaries(t *testing.T) {
 	input := table{}.with("ts DATETIME(0)")
-	evaluator := must(input.plan("date_trunc(ts, 'hour'), count(*)", "", Options{})).OnRows()
+	evaluator := must(input.plan("date_trunc(ts, 'hour'), count(*)", "", Options{})).OnRows(nil)
 	random := rand.New(rand.NewPCG(1, 2))
 	for batch := range int64(300) {
 		hours := int64(3) // in order, apart from one batch that is all over the place
@@ -188,7 +188,7 @@ func TestBatchesAllocateNothing(t *testing.T) {
 		evaluator := must(input.plan(`to_date(ts), date_trunc(ts, 'month'), date_format(ts, '%Y%m'), concat(lower(s), n), substring(trim(s), 2),
 			CASE WHEN s LIKE '_2%' THEN 'a' ELSE 'b' END, to_bitmap(if(n > 0, n, NULL)), sum(d * n / 7), hll_hash(d),
 			max(if(s = '12', s + 1, 0)), max(if(n > 0, from_unixtime(n), s)), min(try_cast(s AS DATE))`,
-			"n IN (1772953200, -2) OR d > 0", Options{})).OnRows()
+			"n IN (1772953200, -2) OR d > 0", Options{})).OnRows(nil)
 		in, emit := input.rows(rows, func(int) bool { return coded }), func(*column.Batch) error { return nil }
 		if allocations := testing.AllocsPerRun(3, func() {
 			if err := evaluator(in, emit); err != nil {
@@ -209,7 +209,7 @@ func TestChangeOfCaseFollowsUnicode(t *testing.T) {
 	}
 	for chunk := range slices.Chunk(letters, column.BatchRows) {
 		input := table{}.with("s STRING", chunk...)
-		for i, got := range must(evaluate(t, must(input.plan("lower(s), upper(s)", "", Options{})).OnRows(), input.batch())) {
+		for i, got := range must(evaluate(t, must(input.plan("lower(s), upper(s)", "", Options{})).OnRows(nil), input.batch())) {
 			if want := cases.Lower(language.Und).String(chunk[i]) + "|" + cases.Upper(language.Und).String(chunk[i]); got != want {
 				t.Errorf("%+q gives %+q, want %+q", chunk[i], got, want)
 			}

@@ -53,8 +53,8 @@ func TestIndifferenceAgreesWithEvaluation(t *testing.T) {
 			other := table{input.names, slices.Clone(input.columns)}
 			other.columns[i] = new(column.Vector)
 			other.columns[i].Select(ranges[i].Bounds, zeros[:8])
-			want, wantErr := evaluate(t, plan.OnRows(), input.batch())
-			got, gotErr := evaluate(t, plan.OnRows(), other.batch())
+			want, wantErr := evaluate(t, plan.OnRows(nil), input.batch())
+			got, gotErr := evaluate(t, plan.OnRows(nil), other.batch())
 			if !slices.Equal(got, want) || (gotErr == nil) != (wantErr == nil) {
 				t.Fatalf("%s where %s minds %s in %s", columns, where, input.names[i], input.outcome(t, strings.Join(input.names, ","), "", options))
 			}

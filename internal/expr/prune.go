@@ -40,9 +40,6 @@ func newPruner(program *program) *Pruner {
 	return &Pruner{program: program, extents: make([]extent, len(program.steps))}
 }
 
-// Columns returns the indexes of the columns whose ranges matter.
-func (p *Pruner) Columns() []int { return p.program.inputs() }
-
 // MayPass reports false only if every row within ranges would be filtered out, and
 // none would make the filter fail: so skipping them changes nothing but the time.
 // It is exact if each column has one value, or only NULLs. Ranges are by index of

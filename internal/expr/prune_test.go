@@ -71,7 +71,7 @@ func TestPrunerAsksForEveryColumn(t *testing.T) {
 		asked = append(asked, path[0])
 		return awkward.schema(path)
 	}, nil)
-	if !slices.Equal(asked, []string{"a", "b", "c", "i", "e", "n"}) || !slices.Equal(pruner.Columns(), []int{1}) {
-		t.Errorf("it asked for %q, and looks at %v", asked, pruner.Columns())
+	if !slices.Equal(asked, []string{"a", "b", "c", "i", "e", "n"}) || !slices.Equal(pruner.program.inputs(), []int{1}) {
+		t.Errorf("it asked for %q, and looks at %v", asked, pruner.program.inputs())
 	}
 }

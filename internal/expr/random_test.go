@@ -115,9 +115,9 @@ func TestBatchesAgreeWithSingleRows(t *testing.T) {
 		input, _ := sample(random, 12, 7)
 		lines, errs := make([][]string, 12), make([]error, 12)
 		for row := range lines {
-			lines[row], errs[row] = evaluate(t, plan.OnRows(), input.rows([]uint32{uint32(row)}, func(int) bool { return false }))
+			lines[row], errs[row] = evaluate(t, plan.OnRows(nil), input.rows([]uint32{uint32(row)}, func(int) bool { return false }))
 		}
-		evaluator := plan.OnRows()
+		evaluator := plan.OnRows(nil)
 		for range 8 {
 			rows, form := make([]uint32, 1+random.IntN(6)), pick(random, 0, -1, -1, random.Int())
 			var want []string
@@ -140,7 +140,7 @@ func TestBatchesAgreeWithSingleRows(t *testing.T) {
 
 // needed reports whether reading some rows gives anything: a row, or an error.
 func needed(t *testing.T, plan *Plan, input table) bool {
-	lines, err := evaluate(t, plan.OnRows(), input.batch())
+	lines, err := evaluate(t, plan.OnRows(nil), input.batch())
 	return err != nil || len(lines) > 0
 }
 
@@ -195,8 +195,8 @@ func FuzzPlan(f *testing.F) {
 			t.Error("rows are ruled out that are needed")
 		}
 		all := []uint32{0, 1, 2, 3, 4, 5, 6, 7}
-		flat, flatErr := evaluate(t, plan.OnRows(), awkward.batch())
-		coded, codedErr := evaluate(t, plan.OnRows(), awkward.rows(all, func(int) bool { return true }))
+		flat, flatErr := evaluate(t, plan.OnRows(nil), awkward.batch())
+		coded, codedErr := evaluate(t, plan.OnRows(nil), awkward.rows(all, func(int) bool { return true }))
 		if !slices.Equal(flat, coded) || (flatErr == nil) != (codedErr == nil) {
 			t.Errorf("flat gives %q, %v, but coded %q, %v", flat, flatErr, coded, codedErr)
 		}

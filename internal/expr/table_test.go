@@ -179,7 +179,7 @@ func (t table) outcome(tb testing.TB, columns, where string, options Options) st
 	if err != nil {
 		return "refused: " + err.Error()
 	}
-	lines, err := evaluate(tb, plan.OnRows(), t.batch())
+	lines, err := evaluate(tb, plan.OnRows(nil), t.batch())
 	if fault, ok := errors.AsType[*RowError](err); ok {
 		return fmt.Sprintf("row %d: %v", fault.Row, err)
 	} else if err != nil {

@@ -53,7 +53,7 @@ func valueOf(t *testing.T, input table, source string, zone *time.Location, code
 	if err != nil {
 		return "refused: " + err.Error()
 	}
-	lines, err := evaluate(t, plan.OnRows(), input.rows([]uint32{0}, func(int) bool { return coded }))
+	lines, err := evaluate(t, plan.OnRows(nil), input.rows([]uint32{0}, func(int) bool { return coded }))
 	if err != nil {
 		return "failed: " + err.Error()
 	}

@@ -35,7 +35,7 @@ func newStandIn(plan *expr.Plan, sizes map[string]uint64) *standIn {
 		ids: map[*expr.IDCall]*column.Vector{}, played: map[*expr.IDCall]int{}, views: map[*expr.IDCall]*column.Vector{},
 	}
 	for _, call := range s.calls {
-		s.keys = append(s.keys, call.Keys.OnNumberedRows(s.play))
+		s.keys = append(s.keys, call.Keys.OnRows(s.play))
 		s.ids[call], s.views[call] = new(column.Vector), new(column.Vector)
 	}
 	return s

@@ -126,7 +126,7 @@ func (f *findings) absorb(other *findings) {
 func (s *survey) collect(ctx context.Context) error {
 	err := s.read(ctx, func(worker int) consumer {
 		f, ids := s.findings[worker], newStandIn(s.Plan, s.dictionaries)
-		evaluate, collector := s.Plan.OnNumberedRows(ids.play), s.aggregation.Collector()
+		evaluate, collector := s.Plan.OnRows(ids.play), s.aggregation.Collector()
 		var counted column.Batch
 		return func(in *column.Batch, part, stretch int) error {
 			for i, index := range f.inputs {

@@ -40,7 +40,7 @@ func mergeAll(t testing.TB, a *Aggregation, emit func(*column.Batch) error) erro
 func unfinishedFrames(t testing.TB) (frames [][]byte) {
 	a, plan := exchanged(t)
 	x := &column.Vector{Type: column.Type{Kind: column.Int64}, Words: []int64{1, 2, 3, 1 << 40, 1 << 50}}
-	err := plan.OnRows()(&column.Batch{Rows: x.Len(), Columns: []*column.Vector{x}}, a.Collector().Add)
+	err := plan.OnRows(nil)(&column.Batch{Rows: x.Len(), Columns: []*column.Vector{x}}, a.Collector().Add)
 	if a.LeaveUnfinished(); err == nil {
 		err = mergeAll(t, a, func(b *column.Batch) error {
 			frames = append(frames, bytes.Clone(new(Codec).Encode(b)))

@@ -43,7 +43,7 @@ func selectRows(t *testing.T, options Options, where string, prune bool) (select
 	if err != nil {
 		t.Fatalf("%s: %v", where, err)
 	}
-	evaluate := plan.OnRows()
+	evaluate := plan.OnRows(nil)
 	parts, err := readParts(t.Context(), d, func(dst []byte, b *column.Batch) ([]byte, error) {
 		err := evaluate(b, func(b *column.Batch) (err error) {
 			dst, err = appendRows(dst, b)

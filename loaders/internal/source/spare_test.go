@@ -71,7 +71,7 @@ func TestSparingTimesChangesNoResult(t *testing.T) {
 			if ts := b.Columns[0]; ts.Dict != nil && ts.Dict.Len() == 1 {
 				spared.Add(int64(b.Rows))
 			}
-			err := plans[0].OnRows()(b, func(b *column.Batch) (err error) {
+			err := plans[0].OnRows(nil)(b, func(b *column.Batch) (err error) {
 				dst, err = appendRows(dst, b)
 				return err
 			})
