@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/doris-etl/doris-etl/configs"
+	"github.com/doris-etl/doris-etl/internal/memory"
 	"github.com/doris-etl/doris-etl/internal/storage"
 	"github.com/doris-etl/doris-etl/loaders/internal/sink"
 )
@@ -48,4 +49,15 @@ func (r *run) checkNotInput(ctx context.Context, output string) error {
 		return configs.Invalid(fmt.Errorf("the output %s is also an input, and an input is never replaced; write it somewhere else", output))
 	}
 	return nil
+}
+
+func (t *target) columns() (columns []sink.Column) {
+	for _, output := range t.plan.Outputs {
+		columns = append(columns, sink.Column{Name: output.Name, Type: output.Type})
+	}
+	return columns
+}
+
+func (t *target) attach(s sink.Sink, budget *memory.Budget) {
+	t.sink, t.sequence = s, sink.NewSequence(s, budget)
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/doris-etl/doris-etl/configs"
 	"github.com/doris-etl/doris-etl/internal/column"
 	"github.com/doris-etl/doris-etl/internal/expr"
-	"github.com/doris-etl/doris-etl/internal/memory"
 	"github.com/doris-etl/doris-etl/internal/parallel"
 	"github.com/doris-etl/doris-etl/loaders/internal/sink"
 	"github.com/doris-etl/doris-etl/loaders/internal/source"
@@ -74,15 +73,4 @@ func (r *run) scanText(ctx context.Context, t *target, declared []expr.Declarati
 		}
 	}
 	return parallel.Stream(ctx, transform.NewSplitter(rows).Next, workers)
-}
-
-func (t *target) columns() (columns []sink.Column) {
-	for _, output := range t.plan.Outputs {
-		columns = append(columns, sink.Column{Name: output.Name, Type: output.Type})
-	}
-	return columns
-}
-
-func (t *target) attach(s sink.Sink, budget *memory.Budget) {
-	t.sink, t.sequence = s, sink.NewSequence(s, budget)
 }
