@@ -16,6 +16,12 @@ type (
 	SketchPrediction = estimate.Sketch
 	// Range is a likely figure, with a low and a high one.
 	Range = estimate.Range
+	// Sample says how much was read for a prediction.
+	Sample = estimate.Sample
+	// HashLoss is what bitmap_hash is expected to take from a count.
+	HashLoss = estimate.HashLoss
+	// Advice is a change that the job would gain from.
+	Advice = estimate.Advice
 )
 
 // Sampling says how much [Plan] reads.
