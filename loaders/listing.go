@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/cespare/xxhash/v2"
+	"github.com/zeebo/xxh3"
 
 	"github.com/doris-etl/doris-etl/configs"
 	"github.com/doris-etl/doris-etl/internal/parallel"
@@ -47,7 +47,7 @@ func (l Listing) Fingerprint(ctx context.Context) (uint64, error) {
 }
 
 func (l Listing) digest(marks []uint64) uint64 {
-	digest := xxhash.New()
+	digest := xxh3.New()
 	for i, f := range l.run.listing.Files {
 		fmt.Fprintf(digest, "%s\x00%d %d\n", f.Resolved, f.Size, marks[i])
 	}

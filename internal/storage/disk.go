@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/cespare/xxhash/v2"
+	"github.com/zeebo/xxh3"
 )
 
 // coarsestTime is the longest tick of a file system's clock. A file can change
@@ -60,7 +60,7 @@ func (e *Entry) adopt(info fs.FileInfo, now time.Time) error {
 		for _, fact := range [...]int64{int64(inode), e.Size, info.ModTime().UnixNano(), changed.UnixNano()} {
 			facts = binary.LittleEndian.AppendUint64(facts, uint64(fact))
 		}
-		e.stamp = xxhash.Sum64(facts)
+		e.stamp = xxh3.Hash(facts)
 	}
 	return nil
 }
@@ -122,7 +122,7 @@ func (disk) fingerprint(file *Entry) (uint64, error) {
 		return 0, err
 	}
 	defer handle.Close()
-	buffer, digest := hashBuffers.Get().(*[256 << 10]byte), xxhash.New()
+	buffer, digest := hashBuffers.Get().(*[256 << 10]byte), xxh3.New()
 	defer hashBuffers.Put(buffer)
 	if _, err := io.CopyBuffer(digest, io.NewSectionReader(handle, 0, file.Size), buffer[:]); err != nil {
 		return 0, err

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/cespare/xxhash/v2"
 	"github.com/minio/minio-go/v7"
+	"github.com/zeebo/xxh3"
 
 	"github.com/doris-etl/doris-etl/configs"
 )
@@ -50,7 +50,7 @@ func (s *objectStore) entry(url string, info minio.ObjectInfo) Entry {
 	e := Entry{Path: url, Size: info.Size, backend: s, tag: info.ETag}
 	e.Resolved, e.IsFolder = strings.CutSuffix(url, "/")
 	_, e.name = Split(e.Resolved)
-	e.stamp = xxhash.Sum64String(strings.ToLower(e.tag))
+	e.stamp = xxh3.HashString(strings.ToLower(e.tag))
 	return e
 }
 
