@@ -41,6 +41,9 @@ func main() {
 func run(ctx context.Context) int {
 	root, started := newRootCommand(), false
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		if cmd.Name() == cobra.ShellCompRequestCmd {
+			addCompletions(root)
+		}
 		if err := checkFlags(cmd); err != nil {
 			return err
 		}
@@ -84,6 +87,5 @@ func newRootCommand() *cobra.Command {
 	root.Flags().Bool("version", false, "print the version")
 	root.SetFlagErrorFunc(explainFlagError)
 	addHelp(root)
-	addCompletions(root)
 	return root
 }
