@@ -35,7 +35,7 @@ func newExploder(list int, inputs []int) *exploder {
 	return e
 }
 
-// each passes the elements of some rows to use, in batches, with the row that each is from.
+// each passes the elements of some ascending rows to use, in batches, with the row that each is from.
 func (e *exploder) each(in *column.Batch, rows []uint32, use func(elements *column.Batch, parents []uint32) error) error {
 	list := in.Columns[e.list]
 	for next := uint32(0); len(rows) > 0; {

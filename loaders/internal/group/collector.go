@@ -19,7 +19,7 @@ type Collector struct {
 	charged int64
 
 	sealed      buckets // the table's groups by partition
-	views, some views
+	whole, part views   // of a batch
 }
 
 func newCollector(config *Config, shop *workshop, depth int) *Collector {
@@ -33,18 +33,19 @@ func (c *Collector) Add(b *column.Batch) error {
 	keys := len(c.config.Keys)
 	switch c.gate.position {
 	case open:
+		before := c.table.len()
 		c.table.add(c.table.groupsOf(b.Columns[:keys], b.Rows), b.Columns[keys:])
 		if c.depth < maxDepth {
-			c.gate.admitted(b.Rows, c.table.len(), c.table.byCodes)
+			c.gate.admitted(b.Rows, c.table.len()-before, c.table.len(), c.table.byCodes)
 		}
 	case ajar:
-		columns := c.views.flat(b.Columns)
+		columns := c.whole.flat(b.Columns)
 		found, groups, rest := c.table.keys.Split(columns[:keys], b.Rows)
-		c.table.add(groups, c.some.selected(columns[keys:], found))
-		c.stage.add(c.some.selected(columns, rest), len(rest))
+		c.table.add(groups, c.part.selected(columns[keys:], found))
+		c.stage.add(c.part.selected(columns, rest), len(rest))
 		c.gate.diverted(len(rest), b.Rows)
 	case shut:
-		c.stage.add(c.views.flat(b.Columns), b.Rows)
+		c.stage.add(c.whole.flat(b.Columns), b.Rows)
 		c.gate.diverted(b.Rows, b.Rows)
 	}
 	return c.keepToBudget()
@@ -64,16 +65,14 @@ func (c *Collector) keepToBudget() error {
 	}
 	ceiling, share := budget.Limit()/2, budget.Limit()/4/int64(c.config.Tables)
 	if c.depth > 0 {
-		if c.table.len() <= 1 || c.depth == maxDepth {
-			return nil // splitting would not help
-		}
 		ceiling += budget.Limit() / 4
 	}
 	table := heap + c.table.arena.Size()
 	if heap < maxTableBytes && (budget.Used() <= ceiling || table+c.logs.size() < share) {
 		return nil
 	}
-	if err := c.logs.spill(); err != nil || table < min(share/2, maxTableBytes) {
+	unsplittable := c.depth > 0 && (c.table.len() <= 1 || c.depth == maxDepth)
+	if err := c.logs.spill(); err != nil || unsplittable || table < min(share/2, maxTableBytes) {
 		return err
 	}
 	return c.spillTable()

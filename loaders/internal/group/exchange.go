@@ -135,27 +135,28 @@ func (c *Codec) Encode(b *column.Batch) []byte { return c.framer.encode(rowFrame
 
 // Decode checks and returns a batch, which shares the frame's memory. An error wraps [ErrDamaged].
 func (c *Codec) Decode(frame []byte) (*column.Batch, error) {
-	if err := c.decode(frame); err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrDamaged, err)
-	}
-	return &c.batch, nil
-}
-
-func (c *Codec) decode(frame []byte) error {
-	if len(frame) < frameHeaderSize {
-		return errFrameSize
-	}
-	rows := binary.LittleEndian.Uint32(frame[1:])
-	if c.batch.Rows = int(rows); rows == 0 || rows > column.BatchRows {
-		return errFrameSize
-	}
-	err := c.framer.readColumns(&c.batch, frame[frameHeaderSize:])
+	err := c.DecodeTrusted(&c.batch, frame)
 	for _, v := range c.batch.Columns {
 		if err == nil {
 			err = checkVector(v)
 		}
 	}
-	return err
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrDamaged, err)
+	}
+	return &c.batch, nil
+}
+
+// DecodeTrusted decodes a frame that this process made into vectors that have its types.
+func (c *Codec) DecodeTrusted(b *column.Batch, frame []byte) error {
+	if len(frame) < frameHeaderSize {
+		return errFrameSize
+	}
+	rows := binary.LittleEndian.Uint32(frame[1:])
+	if b.Rows = int(rows); rows == 0 || rows > column.BatchRows {
+		return errFrameSize
+	}
+	return c.framer.readColumns(b, frame[frameHeaderSize:])
 }
 
 func checkVector(v *column.Vector) error {

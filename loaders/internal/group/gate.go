@@ -14,8 +14,8 @@ type gate struct {
 	trial trial
 }
 
-// trial is the latest rows, the new groups that they are allowed, and the groups before them.
-type trial struct{ rows, allowed, groups int }
+// trial is the latest rows, and the groups that they made beyond those allowed.
+type trial struct{ rows, excess int }
 
 type position uint8
 
@@ -34,21 +34,20 @@ const (
 	detourRows = 64
 )
 
-// admitted takes note of rows that went through the open gate, into a table that now has so many groups.
-// More of them may make a new group if they were found by their codes, which the logs would have to spell out.
-func (g *gate) admitted(rows, groups int, byCodes bool) {
+// admitted takes note of rows that went through the open gate and made some of the table's groups.
+// More new groups are allowed if they were found by their codes, which the logs would have to spell out.
+func (g *gate) admitted(rows, made, groups int, byCodes bool) {
+	allowed := rows / 8
 	if byCodes {
-		g.trial.allowed += rows * 3 / 4
-	} else {
-		g.trial.allowed += rows / 8
+		allowed = rows * 3 / 4
 	}
-	if g.trial.rows += rows; g.trial.rows < trialRows {
+	if g.trial = (trial{g.trial.rows + rows, g.trial.excess + made - allowed}); g.trial.rows < trialRows {
 		return
 	}
-	if groups > max(g.capacity, cachedGroups) && groups-g.trial.groups > g.trial.allowed {
+	if groups > max(g.capacity, cachedGroups) && g.trial.excess > 0 {
 		g.position, g.capacity, g.detour = ajar, 2*groups, detourRows*groups
 	}
-	g.trial = trial{groups: groups}
+	g.trial = trial{}
 }
 
 // diverted takes note that some of a batch's rows went to the logs.

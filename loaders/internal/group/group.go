@@ -3,7 +3,7 @@
 // Work has two phases. While the input is scanned, each worker feeds a
 // [Collector] of its own. It keeps a table of keys with the state of each
 // aggregate, and 256 logs, one for each value of the first byte of the key hash.
-// When keys are so many that the table no longer pays, rows go straight to the
+// When keys are so many that the table no longer pays, rows with new keys go to the
 // logs. When memory runs short, the table's states go there too, and the logs go
 // to disk.
 //

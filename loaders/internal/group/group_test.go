@@ -320,6 +320,24 @@ func TestKeysWithTheSameHashStayApart(t *testing.T) {
 	}
 }
 
+func TestAMergerKeepsToTheBudgetWhileRowsGoPastItsTable(t *testing.T) {
+	config := Config{Keys: []column.Type{bigint}, Aggregates: []expr.Aggregate{models[0].Aggregate}, Budget: memory.NewBudget(1 << 30), Tables: 1, TempDir: t.TempDir()}
+	c, random := newCollector(&config, newWorkshop(&config), 1), rand.New(rand.NewPCG(1, 2))
+	defer c.close()
+	c.gate = gate{position: shut, detour: math.MaxInt}
+	config.Budget.Charge(config.Budget.Limit()) // others have it all
+	config.Tables = 32                          // and its share is 8 MiB
+	keys := &column.Vector{Type: bigint, Words: make([]int64, column.BatchRows)}
+	for range 500 {
+		for i := range keys.Words {
+			keys.Words[i] = random.Int64()
+		}
+		if err := c.Add(&column.Batch{Rows: column.BatchRows, Columns: []*column.Vector{keys, nil}}); err != nil || c.logs.size() > 8<<20 {
+			t.Fatalf("its logs hold %d bytes (error: %v)", c.logs.size(), err)
+		}
+	}
+}
+
 func TestSpillWithoutAFolderFails(t *testing.T) {
 	a := New(Config{Keys: []column.Type{bigint}, Aggregates: []expr.Aggregate{models[0].Aggregate}, Budget: memory.NewBudget(1), Tables: 1, TempDir: "missing"})
 	defer a.Close()

@@ -86,7 +86,7 @@ func (l *lists[T]) append(group uint32, values []T) {
 // advance replaces a list's full tail by an empty one.
 func (l *lists[T]) advance(group uint32) {
 	full := l.tails[group]
-	at, empty := l.take(min(2*l.sizeOf(full), longestChunk/shortestChunk))
+	at, empty := l.take(min(2*l.unitsOf(full), longestChunk/shortestChunk))
 	l.attach(group, at, link[T]{chunk: full})
 	l.tails[group] = empty
 }
@@ -123,7 +123,8 @@ func (l *lists[T]) attach(group, at uint32, full link[T]) {
 	c.last, c.values = at, c.values+len(l.tails[group])
 }
 
-func (l *lists[T]) sizeOf(chunk []T) int { return cap(chunk) / l.shortest() }
+// unitsOf returns a chunk's size as a multiple of the shortest.
+func (l *lists[T]) unitsOf(chunk []T) int { return cap(chunk) / l.shortest() }
 
 // clear empties a list, and leaves its full chunks to others.
 func (l *lists[T]) clear(group uint32) {
@@ -132,7 +133,7 @@ func (l *lists[T]) clear(group uint32) {
 	}
 	for at := l.chain(group).first; at != 0; l.chains[group] = (chain{}) {
 		link := &l.links[at-1]
-		free := &l.free[l.sizeOf(link.chunk)]
+		free := &l.free[l.unitsOf(link.chunk)]
 		at, link.next, *free = link.next, *free, at
 	}
 	l.tails[group] = l.tails[group][:0]

@@ -22,7 +22,7 @@ type unions struct {
 	narrow lists[uint32]
 	wide   lists[uint64]
 	// stored has each group's sketches, each after its length in 4 bytes. The first
-	// is the result of the last settling, if there was one.
+	// is the result of the last settling, if there was one and that is not kept.
 	stored    lists[byte]
 	weights   []int        // what building takes, for a group's stored sketches
 	kept      []*hllSketch // by group, if the policy keeps any

@@ -89,8 +89,8 @@ func (s *Set) add(keys []*column.Vector, prints []uint64, numbers []uint32) {
 // Hashes returns the hash of each key. They last until the set's next call.
 func (s *Set) Hashes() []uint64 { return s.hasher.Hash(s.Columns, s.Len()) }
 
-// Split divides rows into those whose key it finds, with their numbers, and the rest. It
-// may overlook a key: fewer than one in a thousand, in a set of a million. The set must not be empty.
+// Split divides rows into those whose key it finds, with their numbers, and the rest, in any
+// order. It may overlook a key: fewer than one in a thousand, in a set of a million. The set must not be empty.
 func (s *Set) Split(keys []*column.Vector, rows int) (found, numbers, rest []uint32) {
 	s.found, s.numbers, s.rest = column.Resize(s.found, rows), column.Resize(s.numbers, rows), column.Resize(s.rest, rows)
 	found, numbers, rest, n := s.found, s.numbers, s.rest, 0

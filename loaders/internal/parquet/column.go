@@ -126,6 +126,8 @@ func (c *columnReader) peekLists(n int) (entries int, err error) {
 	return c.fit(entries)
 }
 
+var errHollowList = errors.New("its levels continue a list without an element")
+
 // addLists adds the next entries to the lists and their elements.
 func (c *columnReader) addLists(entries int) error {
 	levels, err := c.definitions.read(entries)
@@ -135,13 +137,17 @@ func (c *columnReader) addLists(entries int) error {
 	repetitions := c.starts[:entries]
 	c.starts, c.left = c.starts[entries:], c.left-entries
 
-	if len(c.lists.Ends) == 0 && repetitions[0] != 0 {
+	switch ends := c.lists.Ends; {
+	case repetitions[0] == 0:
+	case len(ends) == 0:
 		return errors.New("its first value continues a list that never started")
+	case ends[len(ends)-1] == 0 || len(ends) > 1 && ends[len(ends)-1] == ends[len(ends)-2]:
+		return errHollowList
 	}
 	// A NULL or empty list has an entry, but no element.
 	hollow := c.startLists(repetitions, levels)
 	if simd.MarkLess(c.marks, levels, c.leaf.elementLevel) != hollow {
-		return errors.New("its levels continue a list without an element")
+		return errHollowList
 	}
 	piece, err := c.readNullable(simd.Squeeze(levels, levels, c.marks))
 	if err == nil {
@@ -164,7 +170,6 @@ func (c *columnReader) startLists(repetitions, levels []uint32) (hollow int) {
 	rows, before, elementLevel := len(c.lists.Ends), c.joined.Len(), c.leaf.elementLevel
 	if firsts[0] > 0 {
 		c.lists.Ends[rows-1] += firsts[0]
-		c.lists.Nulls[rows-1] = false
 	}
 	c.lists.Ends, c.lists.Nulls = slices.Grow(c.lists.Ends, n)[:rows+n], slices.Grow(c.lists.Nulls, n)[:rows+n]
 	ends, nulls := c.lists.Ends[rows:], c.lists.Nulls[rows:]

@@ -12,6 +12,7 @@ import (
 
 	"github.com/doris-etl/doris-etl/internal/column"
 	"github.com/doris-etl/doris-etl/internal/parallel"
+	"github.com/doris-etl/doris-etl/internal/slab"
 )
 
 // Pages and row groups are cut by counting the rows and their bytes, so that the
@@ -63,7 +64,10 @@ func (p *parquetFormat) Write(b *column.Batch) error {
 			chunk.add(b.Columns[i], start, end, endsRowGroup)
 		}
 		if p.page.rows == pageRows || p.page.bytes >= pageLimit {
-			p.endPage()
+			first := p.rowGroup.rows == 0 && p.footer.NumRows == 0
+			if p.endPage(); first {
+				p.reserve(min(rowGroupRows/float64(p.rowGroup.rows), float64(rowGroupLimit+pageLimit)/float64(p.rowGroup.bytes)))
+			}
 		}
 		if p.rowGroup.rows >= rowGroupRows || p.rowGroup.bytes >= rowGroupLimit {
 			p.endRowGroup()
@@ -73,11 +77,17 @@ func (p *parquetFormat) Write(b *column.Batch) error {
 	return p.err
 }
 
+// reserve makes room for so many pages like the first, and some to spare. Doubling up
+// to that size would touch three times the memory.
+func (p *parquetFormat) reserve(pages float64) {
+	for _, c := range p.chunks {
+		c.values = slab.Grow(c.values, int(float64(len(c.values))*(pages*1.125-1)))
+	}
+}
+
 func (p *parquetFormat) endPage() {
 	for _, chunk := range p.chunks {
-		if chunk.endPage(p.page.rows); p.rowGroup.rows == 0 && p.footer.NumRows == 0 {
-			chunk.reserve(min(rowGroupRows/float64(p.page.rows), float64(rowGroupBytes(len(p.chunks))+pageBytes(len(p.chunks)))/float64(p.page.bytes)))
-		}
+		chunk.endPage(p.page.rows)
 	}
 	p.rowGroup, p.page = tally{p.rowGroup.rows + p.page.rows, p.rowGroup.bytes + p.page.bytes}, tally{}
 }

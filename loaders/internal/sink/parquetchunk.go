@@ -115,6 +115,7 @@ func (c *parquetChunk) endPage(rows int) {
 	default:
 		c.stopCoding()
 	}
+	// Pages of the last row group lie past the end, and their buffers are used again.
 	c.pages = slab.Grow(c.pages[:cap(c.pages)], len(c.pages)+1-cap(c.pages))[:len(c.pages)+1]
 	page := &c.pages[len(c.pages)-1]
 	if page.end = len(c.values); c.nulls == 0 {
@@ -130,12 +131,6 @@ func (c *parquetChunk) endPage(rows int) {
 		Statistics:                 meta.Statistics{NullCount: int64(c.nulls)},
 	})}
 	c.nulls, c.levels, c.words.Words = 0, c.levels[:0], c.words.Words[:0]
-}
-
-// reserve makes room for so many pages like the first, and some to spare. Doubling up
-// to that size would touch three times the memory.
-func (c *parquetChunk) reserve(pages float64) {
-	c.values = slab.Grow(c.values, int(float64(len(c.values))*(pages*1.125-1)))
 }
 
 func (c *parquetChunk) encodeWords() {
