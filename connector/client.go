@@ -13,6 +13,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"time"
 )
 
 // protocol is what both ways of talking to Doris can do.
@@ -58,6 +59,12 @@ func New(config Config) (*Client, error) {
 	return c, nil
 }
 
+// Outlast waits until an INSERT that was announced with a lease has begun its transaction
+// or never will. Half as much again is for the frontend to close or to plan it.
+func (c *Client) Outlast(ctx context.Context, lease time.Duration) error {
+	return c.config.Sleep(ctx, lease+lease/2)
+}
+
 // Transport returns the way in which rows are sent.
 func (c *Client) Transport() Transport { return c.config.Transport }
 
@@ -81,7 +88,7 @@ func (c *Client) Close() error {
 	if c.mysql == nil {
 		return nil
 	}
-	return c.mysql.db.Close()
+	return errors.Join(c.mysql.db.Close(), c.mysql.leased.Close())
 }
 
 // Describe returns a table's columns and model, or [ErrNoTable].

@@ -124,7 +124,16 @@ func (c *Config) loadTimeout(bytes int64) time.Duration {
 	if bytes == Unknown {
 		return maxLoadTime
 	}
-	return min(c.stallTimeout().Truncate(time.Second)+time.Duration(1+bytes>>20)*time.Second, maxLoadTime)
+	return plusTransfer(c.stallTimeout(), bytes)
+}
+
+// lease is how long an INSERT may take to be announced and to arrive.
+func (c *Config) lease(bytes int64) time.Duration {
+	return plusTransfer(max(c.Timeout, time.Second), bytes)
+}
+
+func plusTransfer(wait time.Duration, bytes int64) time.Duration {
+	return min(wait.Truncate(time.Second)+time.Duration(1+bytes>>20)*time.Second, maxLoadTime)
 }
 
 func (c *Config) dial(ctx context.Context, network, address string) (net.Conn, error) {

@@ -8,6 +8,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 )
 
@@ -77,6 +78,14 @@ type Batch struct {
 	TemporaryPartitions []string
 	// TwoPhase makes a Stream Load stop short of its commit.
 	TwoPhase bool
+	// Announce, unless it is nil, lets the caller record a batch in such a way that it
+	// cannot arrive much later, however long the caller then stands still. Until it has
+	// returned nil no row leaves, and an attempt that ends early does not call it.
+	//
+	// A Stream Load calls it, with no lease, once its transaction holds the label. An
+	// INSERT calls it on a connection that Doris will close unless the whole statement
+	// has arrived within the lease.
+	Announce func(lease time.Duration) error
 }
 
 func (l *Loader) destination(b Batch) TableName {

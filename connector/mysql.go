@@ -10,11 +10,8 @@ import (
 	"fmt"
 	"io"
 	"regexp"
-	"slices"
 	"strings"
-	"sync"
 	"time"
-	"unsafe"
 
 	"github.com/go-sql-driver/mysql"
 )
@@ -33,6 +30,7 @@ type mysqlProtocol struct {
 	config    *Config
 	frontends ring[queryPort]
 	db        *sql.DB
+	leased    *sql.DB // its connections have a short wait_timeout, which others must not meet
 }
 
 type queryPort struct {
@@ -60,9 +58,14 @@ func newMySQL(config *Config) (*mysqlProtocol, error) {
 		}
 		m.frontends.members = append(m.frontends.members, queryPort{connector, "the frontend at " + address})
 	}
-	m.db = sql.OpenDB(m)
-	m.db.SetConnMaxIdleTime(time.Minute) // firewalls drop idle connections without a word
+	m.db, m.leased = m.newPool(), m.newPool()
 	return m, nil
+}
+
+func (m *mysqlProtocol) newPool() *sql.DB {
+	db := sql.OpenDB(m)
+	db.SetConnMaxIdleTime(time.Minute) // firewalls drop idle connections without a word
+	return db
 }
 
 func (m *mysqlProtocol) Driver() driver.Driver { return mysql.MySQLDriver{} }
@@ -124,7 +127,11 @@ func (m *mysqlProtocol) connected(ctx context.Context, limit time.Duration, use 
 	if m == nil {
 		return marked{ErrNeedsSQL, errPermanent}
 	}
-	conn, err := m.db.Conn(ctx)
+	return m.lend(ctx, m.db, limit, use)
+}
+
+func (m *mysqlProtocol) lend(ctx context.Context, pool *sql.DB, limit time.Duration, use func(context.Context, *sql.Conn) error) error {
+	conn, err := pool.Conn(ctx)
 	if err != nil {
 		return err
 	}
@@ -258,46 +265,4 @@ func (m *mysqlProtocol) transactionState(ctx context.Context, database, label st
 func (m *mysqlProtocol) countBackends(ctx context.Context) (int, error) {
 	rows, err := m.query(ctx, backendsSQL)
 	return len(rows), err
-}
-
-// usedLabel matches the error for a label that is held. Older releases do not
-// add the holder's state.
-var usedLabel = regexp.MustCompile(`Label \[\S+\] has already been used(?:.*status[ =]\[(?:TXN_STATUS_)?(\w+)\])?`)
-
-// statements recycles the memory of INSERTs, which costs more to get than to fill.
-var statements = sync.Pool{New: func() any { return new([]byte) }}
-
-// send makes one INSERT.
-func (m *mysqlProtocol) send(ctx context.Context, l *Loader, b Batch) Attempt {
-	if b.Size >= maxStatementBytes {
-		return Attempt{Verdict: Refused, Err: fmt.Errorf("%d bytes are too many for one INSERT: use Stream Load", b.Size)}
-	}
-	head := insertSQL(l.destination(b), b.TemporaryPartitions, b.Label, l.columns)
-	buffer, size := statements.Get().(*[]byte), len(head)+int(b.Size)-len(sqlRowEnd)
-	defer statements.Put(buffer)
-	*buffer = append(slices.Grow((*buffer)[:0], size), head...)[:size]
-	if _, err := io.ReadFull(io.NewSectionReader(b.Data, 0, b.Size), (*buffer)[len(head):]); err != nil {
-		return Attempt{Verdict: Refused, Err: fmt.Errorf("reading the rows: %w", err)}
-	}
-	statement := unsafe.String(&(*buffer)[0], size) // the driver keeps no statement that it has sent
-
-	var rows int64
-	verdict := NotSent
-	err := m.connected(ctx, m.config.loadTimeout(b.Size), func(ctx context.Context, conn *sql.Conn) error {
-		verdict = Unsure
-		result, err := conn.ExecContext(ctx, statement)
-		if err == nil {
-			rows, err = result.RowsAffected()
-		}
-		return err
-	})
-	switch used := usedLabel.FindStringSubmatch(serverMessage(err)); {
-	case err == nil:
-		return Attempt{Verdict: Committed, Rows: rows, Begun: true}
-	case used == nil:
-		return failed(err, verdict)
-	case labelStates[used[1]] == LabelCommitted:
-		return Attempt{Verdict: LabelTaken}
-	}
-	return Attempt{Verdict: LabelBusy, Begun: true, Err: err}
 }

@@ -32,6 +32,12 @@ func sessionSettings(insertTimeout time.Duration) []string {
 	}
 }
 
+// leaseSQL has a frontend close the connection once it has been idle for so long. It
+// looks each second, and a statement that has only partly arrived counts as idleness.
+func leaseSQL(lease time.Duration) string {
+	return fmt.Sprintf("SET wait_timeout = %d", lease/time.Second)
+}
+
 const (
 	versionSQL  = "SELECT @@version_comment"
 	backendsSQL = "SHOW BACKENDS"

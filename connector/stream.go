@@ -3,7 +3,6 @@ package connector
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -64,7 +63,7 @@ func (h *httpProtocol) put(ctx context.Context, backend node, r request, b Batch
 	whole, readErr := body.result()
 	switch {
 	case readErr != nil:
-		return Attempt{Verdict: Refused, Err: fmt.Errorf("reading the rows: %w", readErr)}
+		return Attempt{Verdict: Refused, Err: readErr}
 	case err != nil && whole: // a backend asks for the body once it has begun the transaction
 		return Attempt{Verdict: Unsure, Begun: true, Err: err}
 	case err != nil:

@@ -5,9 +5,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"math"
 	"sync"
+	"time"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/pierrec/lz4/v4"
@@ -35,14 +37,15 @@ type upload struct {
 	dog  *watchdog
 	rest io.Reader
 
-	mu    sync.Mutex
-	left  int64 // or Unknown, which makes the body chunked
-	whole bool
-	err   error // of rest
+	mu       sync.Mutex
+	announce func(time.Duration) error // nil once it has been called
+	left     int64                     // or Unknown, which makes the body chunked
+	whole    bool
+	err      error // of announce or rest
 }
 
 func newUpload(ctx context.Context, dog *watchdog, b Batch, compression string) *upload {
-	u := &upload{ctx: ctx, dog: dog, rest: io.NewSectionReader(b.Data, 0, math.MaxInt64), left: b.Size}
+	u := &upload{ctx: ctx, dog: dog, rest: io.NewSectionReader(b.Data, 0, math.MaxInt64), left: b.Size, announce: b.Announce}
 	if b.Size != Unknown {
 		u.rest = &exactReader{u.rest, b.Size}
 	}
@@ -56,14 +59,28 @@ func newUpload(ctx context.Context, dog *watchdog, b Batch, compression string) 
 
 func (u *upload) size() int64 { return u.left }
 
+// begin announces the batch when the backend first asks for it, which it does once it has
+// begun the transaction. The lock keeps that from going on after [upload.result].
+func (u *upload) begin() error {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if u.announce != nil && u.ctx.Err() == nil {
+		u.dog.excuse(func() { u.err, u.announce = u.announce(0), nil })
+	}
+	return u.err
+}
+
 func (u *upload) Read(p []byte) (n int, err error) {
+	if err := u.begin(); err != nil {
+		return 0, err
+	}
 	if u.ctx.Err() == nil {
 		u.dog.excuse(func() { n, err = u.rest.Read(p) })
 	}
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	if err != io.EOF {
-		u.err = err
+	if err != nil && err != io.EOF { //nolint:errorlint // a failure that wraps it is no end of the rows
+		u.err = fmt.Errorf("reading the rows: %w", err)
 	}
 	if err := cmp.Or(u.err, u.ctx.Err()); err != nil {
 		return 0, err

@@ -113,7 +113,7 @@ func (v *visits) ways() map[string][]string {
 	return map[string][]string{
 		"http alone": nil,
 		"stream":     {"--mysql", mysql},
-		"mysql":      {"--mysql", mysql, "--via", "mysql"},
+		"mysql":      {"--mysql", mysql, "--via", "mysql", "--timeout", "4s"}, // a fresh state folder waits out a lease
 		"overwrite":  {"--mysql", mysql, "--overwrite", "all"},
 	}
 }

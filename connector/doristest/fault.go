@@ -17,7 +17,8 @@ const (
 	// BeforeRedirect is the arrival at a frontend of a Stream Load or of its
 	// second phase.
 	BeforeRedirect Point = iota + 1
-	// BeforeBegin comes before the transaction opens and the body is read.
+	// BeforeBegin comes before the transaction opens and the body is read. An
+	// INSERT is still on its way there, so its connection's wait_timeout runs on.
 	BeforeBegin
 	// MidBody comes once the first bytes of the body have been read.
 	MidBody

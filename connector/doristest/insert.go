@@ -53,7 +53,7 @@ func (in *insert) run(s *session) (outcome, error) {
 		c.violations.note(errGroupCommit)
 		r.Label = "group_commit_" + newLabel()
 	}
-	if err := r.pass(BeforeBegin); err != nil {
+	if err := cmp.Or(r.pass(BeforeBegin), s.arrive()); err != nil {
 		return outcome{}, err
 	}
 	db, table, err := s.table(name, "LOAD")

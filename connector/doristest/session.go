@@ -3,7 +3,9 @@ package doristest
 import (
 	"cmp"
 	"maps"
+	"strconv"
 	"strings"
+	"time"
 	"unicode/utf8"
 )
 
@@ -16,7 +18,8 @@ type session struct {
 	settings   map[string]string // the variables that were set
 	block      *block
 	lastInsert []any
-	synced     int64 // the last change that a follower has waited for
+	synced     int64     // the last change that a follower has waited for
+	active     time.Time // when the last statement began
 }
 
 func (c *Cluster) newSession(n *Node) *session {
@@ -26,6 +29,17 @@ func (c *Cluster) newSession(n *Node) *session {
 }
 
 func (s *session) end() { _ = s.cluster.locked(s.rollback) }
+
+// arrive begins a statement, unless the connection has been closed meanwhile for a
+// wait_timeout that it set. Doris counts that from the start of the statement before.
+func (s *session) arrive() error {
+	seconds, unset := strconv.Atoi(s.settings["wait_timeout"])
+	if unset == nil && s.node != nil && !s.active.IsZero() && s.cluster.now.Sub(s.active) > time.Duration(seconds)*time.Second {
+		return struck{}
+	}
+	s.active = s.cluster.now
+	return nil
+}
 
 // A statement is parsed SQL. It runs with the cluster's lock held.
 type statement func(*session) (outcome, error)
@@ -79,6 +93,9 @@ func (p *parser) statement(c *Cluster) statement {
 	return func(s *session) (out outcome, err error) {
 		if s.block != nil {
 			return out, dorisErrorf("This is in a transaction, only insert, update, delete, commit, rollback is acceptable.")
+		}
+		if err := s.arrive(); err != nil {
+			return out, err
 		}
 		var result outcome // which a delayed statement may set long after
 		if err = s.request.between(BeforeStatement, AfterStatement, func() (err error) {

@@ -40,6 +40,8 @@ func (c *Cluster) initial(name string) (text string, exists bool) {
 		return "utf8mb4", true
 	case "sql_mode":
 		return "", true
+	case "wait_timeout":
+		return "28800", true
 
 	// These can be set, to no effect.
 	case "time_zone":
@@ -52,8 +54,6 @@ func (c *Cluster) initial(name string) (text string, exists bool) {
 		return "600", true
 	case "query_timeout":
 		return "900", true
-	case "wait_timeout":
-		return "28800", true
 	}
 	return "", false
 }

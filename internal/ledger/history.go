@@ -30,6 +30,8 @@ type note struct {
 	// Stamps starts the paths in the note's list, of files that were found unchanged
 	// under a new stamp.
 	Stamps *string `json:"stamps,omitempty"`
+	// Sender is the owner token of a process that took a lease while it held this folder's lock.
+	Sender string `json:"sender,omitempty"`
 }
 
 // Place says which table a ledger is for.
@@ -58,6 +60,7 @@ type History struct {
 	journal journal
 	head    Step // without its body
 	stamps  []stampList
+	sender  string // the last that was noted
 }
 
 type stampList struct {
@@ -181,6 +184,8 @@ func (h *History) readNote(record []byte, files extent) error {
 		h.Place = *n.Place
 	case n.Stamps != nil:
 		h.stamps = append(h.stamps, stampList{*n.Stamps, files})
+	case n.Sender != "":
+		h.sender = n.Sender
 	case n.Failure == nil:
 	case n.Failure.Error == "":
 		delete(h.Failures, n.Failure.Key)

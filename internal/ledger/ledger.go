@@ -228,6 +228,9 @@ func (l *Ledger) record(ctx context.Context, run *Run, files []File) error {
 	run.Updated = now()
 	body, err := joinBody(run.Number, run, files)
 	step := Step{l.head.Number + 1, l.owner, body}
+	if err == nil && run.Pending != nil && run.Pending.Lease > 0 && l.sender != l.owner {
+		err = l.note(note{Sender: l.owner}, nil)
+	}
 	if err == nil && l.chain != nil {
 		err = l.chain.Claim(ctx, step)
 	}
@@ -249,6 +252,10 @@ func (l *Ledger) Identity() string {
 	}
 	return l.chain.prefix
 }
+
+// SenderHasEnded reports whether the process that recorded the last step is known to have
+// ended, because it held the lock that this one has now.
+func (l *Ledger) SenderHasEnded() bool { return l.chain == nil || l.head.Owner == l.sender }
 
 // NextWitness returns the label that the next step will finish, if it takes one.
 func (l *Ledger) NextWitness() string {

@@ -94,6 +94,8 @@ type Pending struct {
 	Last bool `json:"last,omitempty"`
 	// Transaction holds the batch precommitted. It is zero for a load in one phase.
 	Transaction int64 `json:"transaction,omitempty"`
+	// Lease is for how long after this step its process could still get an INSERT to Doris.
+	Lease time.Duration `json:"lease_ns,omitempty"`
 	// Witness is a label that finished before the batch was first sent. Doris
 	// forgets the oldest first: while it knows this one, it knows the batch's.
 	Witness string `json:"witness,omitempty"`

@@ -8,6 +8,7 @@ import (
 
 	"github.com/doris-etl/doris-etl/connector"
 	"github.com/doris-etl/doris-etl/internal/ledger"
+	"github.com/doris-etl/doris-etl/internal/parallel"
 )
 
 // justNow is too short for Doris to forget a label: it sweeps twice a minute, and
@@ -88,9 +89,9 @@ func (a *appender) attempt() (again bool, err error) {
 	return a.inOnePhase()
 }
 
-func (a *appender) send(ctx context.Context) connector.Attempt {
+func (a *appender) send(ctx context.Context, announce func(time.Duration) error) connector.Attempt {
 	body := a.spool.body(ctx, a.run.Loaded.Batches)
-	body.Label, body.TwoPhase = labelOf(a.run, a.run.Loaded.Batches), a.twoPhase
+	body.Label, body.TwoPhase, body.Announce = labelOf(a.run, a.run.Loaded.Batches), a.twoPhase, announce
 	attempt := a.loader.Send(ctx, body)
 	if attempt.Err != nil {
 		attempt.Err = fmt.Errorf("loading %s: %w", a.name, attempt.Err)
@@ -111,7 +112,7 @@ func (a *appender) next() (batch, *ledger.Pending, error) {
 // inTwoPhases sends a batch that cannot commit, records its transaction, and commits that.
 func (a *appender) inTwoPhases() (again bool, err error) {
 	label := labelOf(a.run, a.run.Loaded.Batches)
-	attempt := a.send(a.ctx)
+	attempt := a.send(a.ctx, nil)
 	switch attempt.Verdict {
 	case connector.Refused, connector.NotSent:
 		return attempt.Verdict == connector.NotSent || a.ctx.Err() != nil, attempt.Err
@@ -147,7 +148,7 @@ func (a *appender) inTwoPhases() (again bool, err error) {
 	return a.conclude(b, fate, err, fmt.Errorf("loading %s: Doris aborted the transaction under label %s", a.name, label))
 }
 
-// inOnePhase records a batch, and then sends it.
+// inOnePhase records a batch at the last moment at which it can be withheld.
 func (a *appender) inOnePhase() (again bool, err error) {
 	b, pending, err := a.next()
 	if err != nil {
@@ -156,15 +157,16 @@ func (a *appender) inOnePhase() (again bool, err error) {
 	if a.exposed {
 		pending.Witness = a.run.Pending.Witness // it must be older than every attempt
 	}
-	if err := a.recordPending(pending); err != nil {
-		return false, err
-	}
 	// Breaking off a statement would leave its outcome open.
 	ctx, start := a.ctx, time.Now()
 	if a.report.Transport == connector.MySQL {
 		ctx = a.lasting
 	}
-	attempt := a.send(ctx)
+	announced := false
+	attempt := a.send(ctx, func(lease time.Duration) error {
+		announced, pending.Lease = true, lease
+		return parallel.Guard(ctx, func() error { return a.recordPending(pending) }) // this may be the transport's goroutine
+	})
 	switch attempt.Verdict {
 	case connector.Refused, connector.NotSent:
 		if !a.exposed {
@@ -184,6 +186,10 @@ func (a *appender) inOnePhase() (again bool, err error) {
 			a.run.State = ledger.Abandoned
 		}
 		return false, err
+	}
+	if !announced { // no row has left, but the label may be held
+		a.abort(labelOf(a.run, a.run.Loaded.Batches), attempt.Transaction)
+		return true, attempt.Err
 	}
 	a.exposed, a.unsure, a.sentAfter = true, true, pending.Witness
 	fate, err := a.fateOf(a.lasting, a.run)
@@ -281,9 +287,9 @@ func (a *appender) stop(cause error) error {
 	return fmt.Errorf("%w\nThe first %d rows are in %s, and the same command loads the rest", cause, run.Loaded.Rows, a.name)
 }
 
-// checkTakeover looks for the one way in which a process that has been taken over
-// can do harm: it stood still between recording a batch and sending it, for so long
-// that Doris forgot the label under which its successor sent that batch.
+// checkTakeover stands behind [connector.Batch.Announce], which a proxy can defeat by holding
+// a request. The batch may then have come after Doris forgot the label under which a
+// successor sent it.
 func (a *appender) checkTakeover(err error) error {
 	if a.sentAfter == "" || isRepeatable(a.described) || !errors.Is(err, ledger.ErrLocked) {
 		return err

@@ -77,8 +77,7 @@ func (h *history) run(ctx context.Context, paths string, target configs.Target, 
 	h.note("  -> %v", err)
 	if err != nil && strings.Contains(err.Error(), "twice") && errors.Is(err, loaders.ErrInDoubt) {
 		h.doubt()
-		h.twice = true
-		h.tally["histories in doubt after a takeover"] = 1
+		h.tally["histories with a false alarm after a takeover"] = 1
 	}
 	return err
 }
@@ -189,8 +188,7 @@ func (h *history) takeOver(p *process) {
 	_ = h.run(context.WithoutCancel(p.ctx), p.job.Source.Paths[0], p.job.Targets[0], other, troubled) // the history's last run must mend all
 	h.mu.Lock()
 	if p.takeover = nil; h.IntN(2) == 0 {
-		// It must now live to report a batch that it sends too late: no label stops that any more.
 		h.forget()
-		p.troubled = false
+		p.troubled = p.troubled && !h.hidden // see strike
 	}
 }

@@ -76,7 +76,7 @@ func (t *Table) recover(ctx context.Context, run *ledger.Run) error {
 		return t.undo(run, errors.New("a reload took its place"))
 	}
 	if run.Pending != nil {
-		switch fate, err := t.fateOf(ctx, run); {
+		switch fate, err := t.finalFate(ctx, run); {
 		case err != nil:
 			return t.doubt(run, err)
 		case fate == landed:
@@ -88,7 +88,7 @@ func (t *Table) recover(ctx context.Context, run *ledger.Run) error {
 		case fate == absent && run.Pending.Transaction != 0:
 			run.Pending = nil
 		default:
-			// The run's process may yet send the batch. Only its label keeps that from counting twice.
+			// Should the batch still come, as through a proxy that has held it, its label keeps it from counting twice.
 			run.State = ledger.Open
 			return nil
 		}
@@ -168,6 +168,19 @@ func (t *Table) fateOf(ctx context.Context, run *ledger.Run) (fate, error) {
 		return forgotten, nil
 	}
 	return t.callWitness(ctx, run)
+}
+
+// finalFate is fateOf for a batch of another process, which may be about to send it.
+func (t *Table) finalFate(ctx context.Context, run *ledger.Run) (fate, error) {
+	fate, err := t.fateOf(ctx, run)
+	lease := run.Pending.Lease
+	if err != nil || fate == landed || lease == 0 || run.State == ledger.InDoubt || t.ledger.SenderHasEnded() || time.Since(run.Updated) > lately+lease {
+		return fate, err
+	}
+	if err := t.client.Outlast(ctx, lease); err != nil {
+		return 0, err
+	}
+	return t.fateOf(ctx, run)
 }
 
 // callWitness decides between a batch that never committed and one that Doris has forgotten.

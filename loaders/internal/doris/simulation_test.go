@@ -90,7 +90,6 @@ type history struct {
 	mu      sync.Mutex
 	running []*process // all but the last stand still
 	doubted bool
-	twice   bool // a process has said that a batch may be in the table twice
 	diary   []string
 	tally   map[string]int
 }
@@ -126,7 +125,7 @@ func simulate(t *testing.T, seed int) (h *history, err error) {
 	h.note("%s, %s, by %s, Doris %s, cloud %t, hidden %t", h.model.name, h.layout.name, h.addresses, options.Version, options.Cloud, h.hidden)
 	h.SetHook(h.strike)
 	for range 1 + h.IntN(3) {
-		if err = h.change(t.Context()); err != nil || h.twice {
+		if err = h.change(t.Context()); err != nil {
 			return h, err
 		}
 	}
@@ -162,7 +161,7 @@ func (h *history) change(ctx context.Context) error {
 		err := h.run(ctx, paths, target, pick(h.Rand, h.machines[:]...), attempt < troubled)
 		got, queryErr := h.got()
 		switch {
-		case h.twice || queryErr != nil:
+		case queryErr != nil:
 			return queryErr
 		case target.Overwrite != "" && got != before && got != h.want():
 			return fmt.Errorf("%w: it has neither its old rows nor its new ones:\n%s", errWrongRows, got)
