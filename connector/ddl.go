@@ -94,16 +94,33 @@ var hashClause = regexp.MustCompile(`(?m)^DISTRIBUTED BY HASH\((.*)\) BUCKETS `)
 
 // HashedBy returns the columns that choose a row's bucket, or none if chance does.
 func (c *Client) HashedBy(ctx context.Context, name TableName) (columns []string, err error) {
-	rows, err := c.mysql.query(ctx, showCreateSQL(name))
-	if err != nil || len(rows) == 0 {
-		return nil, tableError(name, err)
-	}
-	if clause := hashClause.FindStringSubmatch(rows[0]["Create Table"]); clause != nil {
+	ddl, err := c.showCreate(ctx, name)
+	if clause := hashClause.FindStringSubmatch(ddl); clause != nil {
 		for _, column := range quotedName.FindAllString(clause[1], -1) {
 			columns = append(columns, unquoteName(column))
 		}
 	}
-	return columns, nil
+	return columns, err
+}
+
+var sequenceProperty = regexp.MustCompile(`(?m)^"function_column\.sequence_col" = "(.*)",?$`)
+
+// SequenceColumn returns the column, if there is one, whose greatest value decides which
+// row of a key a UNIQUE KEY table keeps.
+func (c *Client) SequenceColumn(ctx context.Context, name TableName) (column string, err error) {
+	ddl, err := c.showCreate(ctx, name)
+	if property := sequenceProperty.FindStringSubmatch(ddl); property != nil {
+		column = property[1]
+	}
+	return column, err
+}
+
+func (c *Client) showCreate(ctx context.Context, name TableName) (ddl string, err error) {
+	rows, err := c.mysql.query(ctx, showCreateSQL(name))
+	if err != nil || len(rows) == 0 {
+		return "", tableError(name, err)
+	}
+	return rows[0]["Create Table"], nil
 }
 
 // Tables lists the tables of a database that the user may see.

@@ -36,11 +36,8 @@ var (
 
 // Partitioning tells how a table is divided.
 func (c *Client) Partitioning(ctx context.Context, name TableName) (Partitioning, error) {
-	rows, err := c.mysql.query(ctx, showCreateSQL(name))
-	if err != nil || len(rows) == 0 {
-		return Partitioning{}, tableError(name, err)
-	}
-	return parsePartitioning(rows[0]["Create Table"]), nil
+	ddl, err := c.showCreate(ctx, name)
+	return parsePartitioning(ddl), err
 }
 
 func parsePartitioning(ddl string) (p Partitioning) {

@@ -10,6 +10,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	"github.com/doris-etl/doris-etl/configs"
+	"github.com/doris-etl/doris-etl/connector/doristest"
 	"github.com/doris-etl/doris-etl/internal/testcluster"
 	"github.com/doris-etl/doris-etl/loaders"
 )
@@ -65,6 +66,37 @@ func TestVerifyFindsEveryChange(t *testing.T) {
 		}
 		if got := v.Tables[0]; [3]int64{got.Missing, got.Extra, got.Different} != test.want || len(got.Differences) != 5 {
 			t.Errorf("%s: got %+v, want %v", name, got, test.want)
+		}
+	}
+}
+
+func TestVerifyGoesByTheSequenceColumn(t *testing.T) {
+	type change struct {
+		K       int64  `parquet:"k"`
+		Version *int64 `parquet:"version,optional"`
+		V       string `parquet:"v"`
+	}
+	path := filepath.Join(t.TempDir(), "changes.parquet")
+	if err := parquet.WriteFile(path, []change{
+		{1, new(int64(10)), "greatest"}, {1, new(int64(9)), "last"},
+		{2, new(int64(-5)), "negative"}, {2, nil, "null"},
+		{3, new(int64(1)), "tied"}, {3, new(int64(1)), "later"}, {3, new(int64(-1)), "last"},
+	}); err != nil {
+		t.Fatal(err)
+	}
+	for _, typ := range []string{"BIGINT", "LARGEINT"} {
+		cluster := testcluster.NewDouble(t, doristest.Options{}, `CREATE TABLE t (k BIGINT, version `+typ+`, v STRING) UNIQUE KEY(k)
+			DISTRIBUTED BY HASH(k) BUCKETS 1 PROPERTIES ("replication_num" = "1", "function_column.sequence_col" = "version")`)
+		job := &configs.Job{
+			Source: configs.Source{Paths: []string{path}}, StateDir: t.TempDir(), Targets: []configs.Target{{Table: cluster.Table("t").String()}},
+			Doris: configs.Doris{MySQL: cluster.Config.MySQL, User: cluster.Config.User, Password: configs.Secret(cluster.Config.Password)},
+		}
+		if _, err := loaders.Run(t.Context(), job); err != nil {
+			t.Fatal(err)
+		}
+		cluster.Want(t, "SELECT v FROM t ORDER BY k", []any{"greatest"}, []any{"negative"}, []any{"later"})
+		if v, err := loaders.Verify(t.Context(), job, 5); err != nil {
+			t.Errorf("%s: got %+v, %v", typ, v, err)
 		}
 	}
 }

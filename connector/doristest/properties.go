@@ -28,6 +28,10 @@ func (c *Cluster) configure(t *table, properties map[string]string) error {
 			if t.model != uniqueKeys {
 				return fmt.Errorf("%s property only support unique key table", key)
 			}
+		case sequenceColumn:
+			if at := t.find(properties[key]); t.model != uniqueKeys || at < 0 || !t.columns[at].typ.isExact() && !t.columns[at].typ.isTime() {
+				return fmt.Errorf("%s takes an integer or date column of a unique key table", key)
+			}
 		case "replication_num", "replication_allocation", keyless:
 		case "bloom_filter_columns", "compression", "disable_auto_compaction", "light_schema_change",
 			"storage_format", "storage_medium", "min_load_replica_num", "is_being_synced", "in_memory", "store_row_column",
@@ -58,8 +62,9 @@ func (c *Cluster) configure(t *table, properties map[string]string) error {
 }
 
 const (
-	keyless    = "enable_duplicate_without_keys_by_default"
-	defaultTag = "tag.location.default:"
+	keyless        = "enable_duplicate_without_keys_by_default"
+	sequenceColumn = "function_column.sequence_col"
+	defaultTag     = "tag.location.default:"
 )
 
 func allocation(replicas int) string { return fmt.Sprint(defaultTag, " ", replicas) }

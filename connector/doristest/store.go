@@ -109,7 +109,18 @@ func (c *Cluster) apply(t *txn, ch change) {
 		}
 	}
 	var values []value
+	sequence := s.find(t.table.properties[sequenceColumn])
 	for at, rows := range later {
+		if sequence >= 0 { // only rows that are no older than all before them count
+			newest := p.rows[at][sequence]
+			rows = slices.DeleteFunc(rows, func(row []value) bool {
+				older := compare(row[sequence], newest) < 0
+				if !older {
+					newest = row[sequence]
+				}
+				return older
+			})
+		}
 		for i := s.keys; i < len(s.columns); i++ {
 			if ch.batch.untouched != nil && ch.batch.untouched[i] {
 				continue

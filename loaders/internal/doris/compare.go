@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -47,6 +48,7 @@ type Comparison struct {
 	keys     []int // the columns that are keys,
 	values   []int // and the others
 	counted  bool  // a key must have as many rows on each side
+	sequence int   // the column whose greatest value wins a key, or -1
 
 	aggregation *group.Aggregation
 	collector   *group.Collector
@@ -75,6 +77,9 @@ func Compare(ctx context.Context, client *connector.Client, target Target, resou
 		c.types = append(c.types, readAs(b.to.Type))
 	}
 	c.chooseMerges(target)
+	if err := c.findSequence(ctx, target); err != nil {
+		return nil, err
+	}
 
 	rows := expr.Aggregate{Func: expr.Count, Arg: column.Type{Kind: column.Bool}, Result: column.Type{Kind: column.Int64}}
 	resources.Aggregates = []expr.Aggregate{rows, rows}
@@ -128,14 +133,23 @@ func (c *Comparison) chooseMerges(target Target) {
 	}
 }
 
+func (c *Comparison) findSequence(ctx context.Context, target Target) error {
+	if c.sequence = -1; c.table.Model != connector.Unique || target.Grouped {
+		return nil
+	}
+	name, err := c.client.SequenceColumn(ctx, c.table.Name)
+	c.sequence = slices.IndexFunc(c.bindings, func(b binding) bool { return strings.EqualFold(b.to.Name, name) })
+	return err
+}
+
 // aggregate returns how to merge values of a type. A sum gets the widest type, so
 // that one which has wrapped around in Doris is a difference and not an error.
 func aggregate(merge Merge, t column.Type) expr.Aggregate {
 	a := expr.Aggregate{Func: aggregateOf[merge], Arg: t, Result: t}
 	switch {
-	case a.Func == 0: // the last value is the greatest, as numbered puts it
-		numbered := column.Type{Kind: column.Binary}
-		return expr.Aggregate{Func: expr.Max, Arg: numbered, Result: numbered}
+	case a.Func == 0: // the value that stays is the greatest, once it is ranked
+		ranked := column.Type{Kind: column.Binary}
+		return expr.Aggregate{Func: expr.Max, Arg: ranked, Result: ranked}
 	case merge == Sum && t.IsFloat():
 		a.Result.Kind = column.Float64
 	case merge == Sum:
@@ -221,7 +235,7 @@ func (c *Comparison) add(side int, b *column.Batch) error {
 		var pair [2]*column.Vector
 		scratch := &c.scratch[1+n]
 		if pair[side] = b.Columns[i]; aggregateOf[c.merges[i]] == 0 {
-			pair[side] = numbered(&scratch[side], b.Columns[i], c.added, c.merges[i] != replaceNotNull)
+			pair[side] = c.ranked(&scratch[side], b, i)
 		}
 		absent := &scratch[1-side]
 		absent.Reset(pair[side].Type)
@@ -235,21 +249,44 @@ func (c *Comparison) add(side int, b *column.Batch) error {
 	return c.collector.Add(&c.input)
 }
 
-const numberBytes = 8
-
-// numbered makes out the text of each value of v, after its row's number and a byte
-// that is 1. A NULL is the number alone, if NULLs replace other values.
-func numbered(out, v *column.Vector, first int64, nullReplaces bool) *column.Vector {
+// ranked makes out the text of each value in column i, after its row's rank and a byte
+// that is 1. A NULL is the rank alone, if NULLs replace other values.
+func (c *Comparison) ranked(out *column.Vector, b *column.Batch, i int) *column.Vector {
 	out.Reset(column.Type{Kind: column.Binary})
-	for row := range v.Len() {
-		switch data := binary.BigEndian.AppendUint64(out.Data, uint64(first)+uint64(row)); {
+	for row := range b.Rows {
+		switch data, v := c.appendRank(out.Data, b, row), b.Columns[i]; {
 		case !v.IsNull(row):
 			out.EndBytes(v.AppendText(append(data, 1), row))
-		case nullReplaces:
+		case c.merges[i] != replaceNotNull:
 			out.EndBytes(data)
 		default:
 			out.AppendNull()
 		}
 	}
 	return out
+}
+
+// appendRank appends bytes that sort as Doris chooses between the rows of a key: by the
+// sequence column, in which NULL is least, and then by their order.
+func (c *Comparison) appendRank(dst []byte, b *column.Batch, row int) []byte {
+	if c.sequence >= 0 {
+		var n column.Int128
+		switch v := b.Columns[c.sequence]; {
+		case v.IsNull(row):
+			n.Hi = math.MinInt64
+		case v.Type.Kind == column.Decimal:
+			n = v.Unscaled(row)
+		default:
+			n = column.Int128Of(v.Words[row])
+		}
+		dst = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(dst, uint64(n.Hi)^1<<63), n.Lo)
+	}
+	return binary.BigEndian.AppendUint64(dst, uint64(c.added)+uint64(row))
+}
+
+func (c *Comparison) rankBytes() int {
+	if c.sequence >= 0 {
+		return 16 + 8
+	}
+	return 8
 }

@@ -102,8 +102,8 @@ func (j *judge) text(i int, pair []*column.Vector, side, row int) []byte {
 	case aggregateOf[j.merges[i]] != 0:
 		j.texts[side] = v.AppendText(append(j.texts[side][:0], 0), row)
 		return j.texts[side][1:] // not nil even if it is empty
-	case len(v.Bytes(row)) > numberBytes:
-		return v.Bytes(row)[numberBytes+1:]
+	case len(v.Bytes(row)) > j.rankBytes():
+		return v.Bytes(row)[j.rankBytes()+1:]
 	}
 	return nil
 }
