@@ -159,10 +159,7 @@ func (w *Writer) End(task int) error {
 		return nil
 	}
 	for ended := true; ended; {
-		w.mu.Unlock()
-		err := w.drain()
-		w.mu.Lock()
-		if err != nil {
+		if err := w.drainUnlocked(); err != nil {
 			return err
 		}
 		w.head++
@@ -171,6 +168,12 @@ func (w *Writer) End(task int) error {
 	}
 	w.signal()
 	return nil
+}
+
+func (w *Writer) drainUnlocked() error {
+	w.mu.Unlock()
+	defer w.mu.Lock() // also after a panic, or the caller's Unlock would be fatal
+	return w.drain()
 }
 
 func (w *Writer) drain() error {

@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 
 	"github.com/doris-etl/doris-etl/internal/column"
+	"github.com/doris-etl/doris-etl/internal/parallel"
 	"github.com/doris-etl/doris-etl/internal/storage"
 	"github.com/doris-etl/doris-etl/loaders/internal/prefetch"
 )
@@ -99,7 +100,7 @@ func (d *Dataset) lookBeyond(current *group) {
 	end := int64(min(current.order+storage.MaxRequests, len(d.groups)))
 	for next := d.ahead.next.Load(); next < end; next = d.ahead.next.Load() {
 		if g := d.groups[next]; d.ahead.next.CompareAndSwap(next, next+1) && storage.IsRemote(g.member.Resolved) {
-			d.ahead.opening.Go(func() { _ = d.prepare(g) }) // its reader gets the error
+			d.ahead.opening.Go(func() { _ = parallel.Guard(d.ctx, func() error { return d.prepare(g) }) }) // its reader gets the error
 		}
 	}
 }

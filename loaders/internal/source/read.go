@@ -52,7 +52,13 @@ func (r *Reader) Read(ctx context.Context, index int, use func(*column.Batch) er
 	if p.shared != nil {
 		r.row, read = r.row+int64(p.slice)*p.shared.sliceRows, r.slices.read
 	}
-	err := read(ctx, p, func(stored *column.Batch) error {
+	defer func() { // also after a panic, as other groups wait for their turn
+		if p.shared == nil || p.shared.finished.Add(1) == int64(p.shared.slices) {
+			p.free()
+			d.release(p.member)
+		}
+	}()
+	return read(ctx, p, func(stored *column.Batch) error {
 		err := r.assemble(p.group, stored)
 		if err == nil {
 			err = use(&r.batch)
@@ -61,11 +67,6 @@ func (r *Reader) Read(ctx context.Context, index int, use func(*column.Batch) er
 		r.row += int64(stored.Rows)
 		return err
 	})
-	if p.shared == nil || p.shared.finished.Add(1) == int64(p.shared.slices) {
-		p.free()
-		d.release(p.member)
-	}
-	return err
 }
 
 // Place makes an error about a row of the batch in use say which row of which

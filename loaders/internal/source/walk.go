@@ -109,7 +109,9 @@ func (w *walker) walk(ctx context.Context) error {
 		level, watched := w.next, w.tables.watched
 		w.next, w.tables.watched = nil, nil
 		var around errgroup.Group
-		around.Go(func() error { return w.tables.checkWatched(ctx, watched, w.workers) })
+		around.Go(func() error {
+			return parallel.Guard(ctx, func() error { return w.tables.checkWatched(ctx, watched, w.workers) })
+		})
 		err := w.list(ctx, level)
 		if err = cmp.Or(around.Wait(), err); err != nil {
 			return err
