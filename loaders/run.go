@@ -200,7 +200,6 @@ func (r *run) openSinks(tasks []*task, open func(context.Context, *target) error
 		}
 		k.target, r.targets = t, append(r.targets, t)
 	}
-	r.releaseRows()
 }
 
 // scan takes the input to the targets.

@@ -233,15 +233,6 @@ func (r *run) openTable(ctx context.Context, t *target) (*doris.Sink, error) {
 	return k.table.Open(ctx, k.load, shape)
 }
 
-// releaseRows lets the tables' rows leave as they are made.
-func (r *run) releaseRows() {
-	for _, t := range r.targets {
-		if table, ok := t.sink.(*doris.Sink); ok {
-			table.Release()
-		}
-	}
-}
-
 // unlock lets go of a task's table, if it has one.
 func (r *run) unlock(k *task) {
 	if k.table != nil {

@@ -46,9 +46,8 @@ type Sink struct {
 	spool  *spool
 	report Report
 
-	released bool
-	ended    chan struct{} // closed by the sender; nil until it starts
-	failure  error         // the sender's
+	ended   chan struct{} // closed by the sender; nil until it starts
+	failure error         // the sender's
 }
 
 var _ sink.Sink = (*Sink)(nil)
@@ -94,9 +93,6 @@ func (s *Sink) Encoder() sink.Encoder {
 	return s.scope.guard(s.encoding.Encoder())
 }
 
-// Release lets rows leave before Commit. It must not run beside Write.
-func (s *Sink) Release() { s.released = true }
-
 // Write implements [sink.Sink].
 func (s *Sink) Write(encoded *column.Batch) error {
 	if s.ctx.Err() != nil {
@@ -105,7 +101,7 @@ func (s *Sink) Write(encoded *column.Batch) error {
 	if err := s.spool.write(encoded.Columns[0]); err != nil {
 		return err
 	}
-	if s.released && s.spool.size() >= earlyBytes && (s.scope != nil || s.report.Transport == connector.StreamLoad) {
+	if s.spool.size() >= earlyBytes && (s.scope != nil || s.report.Transport == connector.StreamLoad) {
 		s.start()
 	}
 	return nil
