@@ -70,7 +70,7 @@ func TestStoredSample(t *testing.T) {
 	want := []string{
 		"run 1 (2026-03-02 02:30 UTC) {daily uv 2026-03-01} done  {1 8000 18446744073709551615} <nil> map[p20260301:{10101 2}]\n",
 		"run 2 (2026-03-02 09:00 UTC) {  } done 2026-03-01 {1 7990 5} <nil> map[p20260301:{10202 2}]\n",
-		"run 3 (2026-03-03 02:30 UTC) {daily uv 2026-03-02} in doubt  {1 10000 6} &{{2 12000 7} true 4021 etl_claim_0123456789abcdef_8 false} map[]\n",
+		"run 3 (2026-03-03 02:30 UTC) {daily uv 2026-03-02} in doubt  {1 10000 6} &{{2 12000 7} true 4021 0s etl_claim_0123456789abcdef_8 false} map[]\n",
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
