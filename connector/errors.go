@@ -136,6 +136,8 @@ func (c *Config) networkError(ctx context.Context, place string, err error) erro
 		return fmt.Errorf("%w %s: %w", errUnreachable, place, err)
 	case distrusted:
 		return marked{fmt.Errorf("the certificate of %s is not trusted: %s", place, c.quote(distrust.Err.Error())), errPermanent}
+	case strings.Contains(err.Error(), "malformed HTTP"):
+		return fmt.Errorf("%s does not speak HTTP; is that its MySQL port?", place)
 	case ctx.Err() != nil || os.IsTimeout(err):
 		return fmt.Errorf("%s did not answer in time (%w)", place, context.DeadlineExceeded)
 	case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):

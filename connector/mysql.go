@@ -74,10 +74,13 @@ func (m *mysqlProtocol) Connect(ctx context.Context) (conn driver.Conn, err erro
 	err = m.frontends.try(ctx, func(frontend queryPort) error {
 		ctx, cancel := context.WithTimeout(ctx, m.config.dialTimeout()) // a port that is not MySQL's never greets
 		defer cancel()
-		if conn, err = m.open(ctx, frontend); err != nil {
-			return m.explainAt(ctx, frontend.place, err)
+		if conn, err = m.open(ctx, frontend); err == nil {
+			return nil
 		}
-		return nil
+		if err = m.explainAt(ctx, frontend.place, err); errors.Is(err, context.DeadlineExceeded) && !errors.Is(err, errUnreachable) {
+			return fmt.Errorf("%w; is that its HTTP port?", err)
+		}
+		return err
 	})
 	return conn, err
 }

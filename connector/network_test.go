@@ -283,3 +283,17 @@ func TestProbe(t *testing.T) {
 	_, err := loader.Load(t.Context(), batchOf("l", 1, loader.AppendValue(loader.AppendValue(nil, 0, nil), 1, nil)))
 	wantError(t, err, "needs Doris 2.1.5 or later")
 }
+
+func TestSwappedPortsAreNamed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := double(t, doristest.Options{InProcess: true}, numbers)
+		for want, config := range map[string]connector.Config{
+			"is that its MySQL port?": {HTTP: s.Config.MySQL},
+			"is that its HTTP port?":  {MySQL: []string{strings.TrimPrefix(s.Config.HTTP[0], "http://")}},
+		} {
+			config.Dial = s.Config.Dial
+			_, err := newClient(t, config).Describe(t.Context(), s.Table("t"))
+			wantError(t, err, want)
+		}
+	})
+}

@@ -372,3 +372,9 @@ func (p panicky) Write(data []byte) (int, error) {
 	}
 	return p.Conn.Write(data)
 }
+
+func TestAMalformedAddressIsBadUsage(t *testing.T) {
+	if _, err := new(Daemon).Listen("x"); !errors.Is(err, configs.ErrInvalid) {
+		t.Error(err)
+	}
+}

@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -99,9 +100,12 @@ func (d *Daemon) Listen(address string) (stop func(), err error) {
 	if err != nil {
 		host, port = "", address
 	}
+	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
+		return nil, configs.Invalid(fmt.Errorf("cannot listen at %q, which should be PORT or HOST:PORT", address))
+	}
 	listener, err := net.Listen("tcp", net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port))
 	if err != nil {
-		return nil, fmt.Errorf("cannot listen at %q, which should be PORT or HOST:PORT: %w", address, err)
+		return nil, fmt.Errorf("cannot listen at %q: %w", address, err)
 	}
 	pages := http.NewServeMux()
 	pages.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })

@@ -110,7 +110,11 @@ func (t *Table) Conclude(key ledger.Key, failure error) {
 
 // Attach connects, and brings the ledger up to date with its copy in Doris.
 func (t *Table) Attach(ctx context.Context) (err error) {
-	if t.described, err = t.client.Describe(ctx, t.name); err != nil && (!t.options.Create || !errors.Is(err, connector.ErrNoTable)) {
+	switch t.described, err = t.client.Describe(ctx, t.name); {
+	case errors.Is(err, connector.ErrNoTable) && t.options.Create:
+	case errors.Is(err, connector.ErrNoTable):
+		return fmt.Errorf("%w; --create-table, or create_table in a job file, makes it", err)
+	case err != nil:
 		return err
 	}
 	chain, err := t.openChain(ctx)
