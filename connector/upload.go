@@ -79,7 +79,7 @@ func (u *upload) Read(p []byte) (n int, err error) {
 	}
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	if err != nil && err != io.EOF { //nolint:errorlint // a failure that wraps it is no end of the rows
+	if err != nil && err != io.EOF {
 		u.err = fmt.Errorf("reading the rows: %w", err)
 	}
 	if err := cmp.Or(u.err, u.ctx.Err()); err != nil {
