@@ -7,7 +7,7 @@ import (
 	"sort"
 	"sync"
 
-	"github.com/cespare/xxhash/v2"
+	"github.com/zeebo/xxh3"
 
 	"github.com/doris-etl/doris-etl/connector"
 	"github.com/doris-etl/doris-etl/internal/column"
@@ -19,7 +19,7 @@ import (
 type spool struct {
 	bytes             *shelf
 	maxRows, maxBytes int64 // of a batch, unless it is one row
-	digest            *xxhash.Digest
+	digest            *xxh3.Hasher
 
 	// An HTTP transport can still be reading for a moment after its request has ended.
 	reading sync.RWMutex
@@ -40,7 +40,7 @@ type batch struct {
 }
 
 func newSpool(bytes *shelf, maxRows, maxBytes int64) *spool {
-	return &spool{bytes: bytes, maxRows: maxRows, maxBytes: maxBytes, digest: xxhash.New(), changed: make(chan struct{})}
+	return &spool{bytes: bytes, maxRows: maxRows, maxBytes: maxBytes, digest: xxh3.New(), changed: make(chan struct{})}
 }
 
 // size is for the writer.
