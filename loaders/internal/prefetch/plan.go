@@ -7,6 +7,7 @@ import (
 	"sort"
 
 	"github.com/doris-etl/doris-etl/internal/column"
+	"github.com/doris-etl/doris-etl/internal/parallel"
 	"github.com/doris-etl/doris-etl/loaders/internal/colfile"
 )
 
@@ -127,7 +128,7 @@ func (p *Plan) start(b *block) {
 	b.users++
 	p.hold(len(*buffer))
 	p.pool.fetches.Go(func() {
-		b.err = colfile.ReadAt(p.file.remote, (*buffer)[:b.Length], b.Offset)
+		b.err = parallel.Guard(p.pool.ctx, func() error { return colfile.ReadAt(p.file.remote, (*buffer)[:b.Length], b.Offset) })
 		close(b.done)
 		p.leave(b, 0)
 	})

@@ -9,6 +9,7 @@
 package prefetch
 
 import (
+	"context"
 	"math/bits"
 	"sync"
 
@@ -18,6 +19,7 @@ import (
 
 // Pool is the memory in which the plans of any number of files fetch ahead.
 type Pool struct {
+	ctx    context.Context // only to contain a panic: reads end with their file's own
 	budget *memory.Budget
 	size   int64
 	share  int64 // what a plan may count on
@@ -30,8 +32,8 @@ type Pool struct {
 
 // NewPool returns a pool for so many scans at one time, which takes up to about
 // size bytes from a budget.
-func NewPool(budget *memory.Budget, size int64, scans int) *Pool {
-	return &Pool{budget: budget, size: size, share: size / 2 / int64(scans)}
+func NewPool(ctx context.Context, budget *memory.Budget, size int64, scans int) *Pool {
+	return &Pool{ctx: ctx, budget: budget, size: size, share: size / 2 / int64(scans)}
 }
 
 // Wait returns once no fetch is under way. If all plans were closed before, the

@@ -2,6 +2,7 @@ package prefetch
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"io"
 	"math/rand/v2"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/doris-etl/doris-etl/internal/column"
 	"github.com/doris-etl/doris-etl/internal/memory"
+	"github.com/doris-etl/doris-etl/internal/parallel"
 )
 
 // remote counts what is fetched, and fails once it is broken.
@@ -55,7 +57,7 @@ func TestAnyReadIsRightUnderAnyForecast(t *testing.T) {
 	r, f := open(t, size)
 	for seed := range uint64(100) {
 		random, budget := rand.New(rand.NewPCG(seed, 0)), memory.NewBudget(0)
-		pool := NewPool(budget, 1<<random.IntN(24), 2)
+		pool := NewPool(t.Context(), budget, 1<<random.IntN(24), 2)
 		var plans []*Plan
 		for range 3 {
 			extents := make([]column.Extent, random.IntN(6))
@@ -83,7 +85,7 @@ func TestLongExtentsAreFetchedOnceInLittleMemory(t *testing.T) {
 	const length, step, poolSize = 8 << 20, 50_000, 2 << 20
 	r, f := open(t, 4*length)
 	budget := memory.NewBudget(0)
-	pool := NewPool(budget, poolSize, 1)
+	pool := NewPool(t.Context(), budget, poolSize, 1)
 	extents := []column.Extent{{Offset: 0, Length: length}, {Offset: 2 * length, Length: length}, {Offset: 0, Length: length}}
 	plan := pool.Plan(f, 0, extents)
 	plan.Begin()
@@ -102,7 +104,7 @@ func TestLongExtentsAreFetchedOnceInLittleMemory(t *testing.T) {
 
 func TestNearExtentsShareARequest(t *testing.T) {
 	r, f := open(t, 2<<20)
-	pool := NewPool(memory.NewBudget(0), 32<<20, 1)
+	pool := NewPool(t.Context(), memory.NewBudget(0), 32<<20, 1)
 	pool.Plan(f, 0, []column.Extent{{Offset: 5000, Length: 100}, {Offset: 0, Length: 100}, {Offset: 1 << 20, Length: 100}})
 	pool.Wait()
 	checkRead(t, r, f, 5000, 100)
@@ -114,8 +116,32 @@ func TestNearExtentsShareARequest(t *testing.T) {
 func TestAFailedFetchReachesItsReader(t *testing.T) {
 	r, f := open(t, 1<<20)
 	r.broken.Store(true)
-	NewPool(memory.NewBudget(0), 32<<20, 1).Plan(f, 0, []column.Extent{{Offset: 0, Length: 100}})
+	NewPool(t.Context(), memory.NewBudget(0), 32<<20, 1).Plan(f, 0, []column.Extent{{Offset: 0, Length: 100}})
 	if _, err := f.ReadAt(make([]byte, 10), 0); !errors.Is(err, errBroken) {
 		t.Error(err)
+	}
+}
+
+type faulty struct{}
+
+func (faulty) ReadAt([]byte, int64) (int, error) { panic("in a fetch") }
+
+func TestAPanicInAFetchFailsOnlyItsJob(t *testing.T) {
+	_, f := open(t, 1<<20)
+	f.remote = faulty{}
+	budget := memory.NewBudget(0)
+	var readErr error
+	err := parallel.Contain(t.Context(), func(ctx context.Context) error {
+		pool := NewPool(ctx, budget, 32<<20, 1)
+		defer pool.Wait()
+		defer pool.Plan(f, 0, []column.Extent{{Offset: 0, Length: 100}}).Close()
+		_, readErr = f.ReadAt(make([]byte, 10), 0)
+		return nil
+	})
+	if fault, ok := errors.AsType[*parallel.PanicError](err); !ok || fault.Value != "in a fetch" || !errors.Is(readErr, err) {
+		t.Errorf("the job ended with %v, and the read with %v", err, readErr)
+	}
+	if budget.Used() != 0 {
+		t.Errorf("%d bytes are still charged", budget.Used())
 	}
 }

@@ -78,7 +78,7 @@ func (l *Listing) Survey(ctx context.Context, files []*File) (*Dataset, error) {
 	for _, file := range files {
 		d.members = append(d.members, &member{File: file})
 		if d.ahead == nil && storage.IsRemote(file.Resolved) {
-			d.ahead, workers = newLookahead(d.options), storage.MaxRequests
+			d.ahead, workers = newLookahead(d.ctx, d.options), storage.MaxRequests
 		}
 	}
 	var known schemaSet

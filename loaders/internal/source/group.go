@@ -1,6 +1,7 @@
 package source
 
 import (
+	"context"
 	"sync"
 	"sync/atomic"
 
@@ -90,9 +91,9 @@ type lookahead struct {
 	opening sync.WaitGroup
 }
 
-func newLookahead(options Options) *lookahead {
+func newLookahead(ctx context.Context, options Options) *lookahead {
 	memory := min(int64(options.Workers)*aheadPerWorker, options.Budget.Limit()/aheadShare)
-	return &lookahead{memory: memory, pool: prefetch.NewPool(options.Budget, memory, options.Workers)}
+	return &lookahead{memory: memory, pool: prefetch.NewPool(ctx, options.Budget, memory, options.Workers)}
 }
 
 // lookBeyond opens the groups that follow one whose turn has come.

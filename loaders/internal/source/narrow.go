@@ -12,7 +12,7 @@ func (d *Dataset) Narrow(ctx context.Context, columns []int) *Dataset {
 	n := &Dataset{listing: d.listing, options: d.options, rows: d.rows, columns: d.columns, sparer: d.sparer}
 	n.ctx, n.cancel = context.WithCancelCause(ctx)
 	if d.ahead != nil {
-		n.ahead = newLookahead(d.options)
+		n.ahead = newLookahead(n.ctx, d.options)
 	}
 	schemas, members := map[*schema]*schema{}, map[*member]*member{}
 	for _, s := range d.schemas {
