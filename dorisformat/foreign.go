@@ -28,7 +28,7 @@ func AppendFromPortable(dst, portable []byte, bits int) ([]byte, error) {
 	case bits == 32:
 		return appendCanonical(dst, slices.Concat([]byte{flagBitmap32}, portable))
 	case bits != 64:
-		return dst, fmt.Errorf("a portable Roaring bitmap has ids of 32 or 64 bits, not %d", bits)
+		return dst, badPortableWidth(bits)
 	case len(portable) < 8:
 		return dst, cutShort("the count of buckets")
 	}
@@ -39,13 +39,17 @@ func AppendFromPortable(dst, portable []byte, bits int) ([]byte, error) {
 // 32 or 64 bits. It fails if a member needs more.
 func AppendPortable(dst, value []byte, bits int) ([]byte, error) {
 	if bits != 32 && bits != 64 {
-		return dst, fmt.Errorf("a portable Roaring bitmap has ids of 32 or 64 bits, not %d", bits)
+		return dst, badPortableWidth(bits)
 	}
 	value, err := canonicalWithin(value, bits)
 	if err != nil {
 		return dst, err
 	}
 	return appendPortable(dst, value, bits == 64), nil
+}
+
+func badPortableWidth(bits int) error {
+	return fmt.Errorf("a portable Roaring bitmap has ids of 32 or 64 bits, not %d", bits)
 }
 
 // appendPortable takes a canonical value.

@@ -18,7 +18,7 @@ const (
 	bucketBytes          = 4 + 8 // its high word, a cookie and a count
 	containerHeaderBytes = 4 + 4 // its key and count, and its offset
 	// MaxBodyBytes is the most that a container's body takes: a bit for each possible member.
-	MaxBodyBytes = 1 << 16 / 8
+	MaxBodyBytes = bitsetBytes
 )
 
 // LayoutOf returns the layout of a BITMAP value that this package wrote. It checks nothing.
