@@ -66,7 +66,10 @@ func newWalker(options Options) *walker {
 	}
 }
 
-func isHidden(name string) bool { return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") }
+// isHidden follows Spark. Hadoop renames a copy when it is whole, so it would be read twice.
+func isHidden(name string) bool {
+	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") && !strings.Contains(name, "=") || strings.HasSuffix(name, "._COPYING_")
+}
 
 // start takes the paths that the user gave. Several of them may be a shell's work,
 // so only a file that is given alone or in a list is read whatever it is part of.
