@@ -127,9 +127,10 @@ func (c *Config) loadTimeout(bytes int64) time.Duration {
 	return plusTransfer(c.stallTimeout(), bytes)
 }
 
-// lease is how long an INSERT may take to be announced and to arrive.
+// lease is how long an INSERT may take to be announced and to arrive. A successor may have
+// to wait it out, so a long timeout counts only in part.
 func (c *Config) lease(bytes int64) time.Duration {
-	return plusTransfer(max(c.Timeout, time.Second), bytes)
+	return plusTransfer(min(max(c.Timeout, time.Second), 5*time.Minute), bytes)
 }
 
 func plusTransfer(wait time.Duration, bytes int64) time.Duration {

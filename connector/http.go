@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net/http"
 	"net/url"
 	"strings"
@@ -25,6 +26,7 @@ const (
 type httpProtocol struct {
 	config    *Config
 	transport *http.Transport
+	patient   *http.Transport // sends no body until it is asked for
 	frontends ring[node]
 	backends  ring[node] // empty unless they are configured
 	mapped    map[string]*url.URL
@@ -49,6 +51,8 @@ func newHTTP(config *Config) (*httpProtocol, error) {
 		// server has closed, and a body that was refused is not sent after all.
 		DisableKeepAlives: true,
 	}}
+	h.patient = h.transport.Clone()
+	h.patient.ExpectContinueTimeout = math.MaxInt64
 	var faults [3]error
 	h.frontends.members, faults[0] = config.parseNodes("frontend", config.HTTP)
 	h.backends.members, faults[1] = config.parseNodes("backend", config.Backends)
@@ -68,11 +72,12 @@ func (c *Config) parseNodes(role string, addresses []string) (nodes []node, err 
 }
 
 type request struct {
-	method string
-	path   string // escaped, with any query
-	header http.Header
-	body   io.Reader
-	size   int64
+	method  string
+	path    string // escaped, with any query
+	header  http.Header
+	body    io.Reader
+	size    int64
+	patient bool
 }
 
 type reply struct {
@@ -97,7 +102,11 @@ func (h *httpProtocol) exchange(ctx context.Context, to node, r request, limit i
 	}
 	req.ContentLength = r.size
 	req.SetBasicAuth(h.config.User, h.config.Password)
-	response, err := h.transport.RoundTrip(req)
+	transport := h.transport
+	if r.patient {
+		transport = h.patient
+	}
+	response, err := transport.RoundTrip(req)
 	if err != nil {
 		return nil, h.config.networkError(ctx, to.String(), err)
 	}

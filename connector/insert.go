@@ -76,7 +76,7 @@ func (m *mysqlProtocol) announce(ctx context.Context, conn *sql.Conn, b Batch) A
 		return Attempt{Verdict: Refused, Err: err}
 	}
 	if time.Since(start) > lease {
-		return Attempt{Verdict: NotSent, Err: fmt.Errorf("recording batch %s took over %v, which a longer timeout would allow", b.Label, lease)}
+		return Attempt{Verdict: NotSent, Err: fmt.Errorf("recording batch %s took longer than its lease of %v", b.Label, lease)}
 	}
 	return Attempt{}
 }

@@ -342,6 +342,19 @@ func TestCancelAfterTheLastByteIsInDoubt(t *testing.T) {
 	}
 }
 
+func TestABatchIsNotAnnouncedUnlessItsBackendAsksForIt(t *testing.T) {
+	frozen := func(http.ResponseWriter, *http.Request) { <-t.Context().Done() }
+	loader := mockLoader(t, 100*time.Millisecond, (&script{backend: answers(frozen)}).start(t))
+	batch := oneRow(loader)
+	batch.Announce = func(time.Duration) error {
+		t.Error("it was announced")
+		return nil
+	}
+	if attempt := loader.Send(t.Context(), batch); attempt.Verdict != connector.NotSent {
+		t.Errorf("got %+v", attempt)
+	}
+}
+
 // Whatever a backend replies, a load succeeds only on its word, and an error is fit to print.
 func FuzzBackendReply(f *testing.F) {
 	f.Add(`{"Status":"Success","NumberLoadedRows":1}`)

@@ -57,7 +57,7 @@ func (h *httpProtocol) send(ctx context.Context, l *Loader, b Batch) (a Attempt)
 func (h *httpProtocol) put(ctx context.Context, backend node, r request, b Batch) Attempt {
 	watched, dog := h.config.watch(ctx)
 	body := newUpload(watched, dog, b, h.config.Compression)
-	r.body, r.size = body, body.size()
+	r.body, r.size, r.patient = body, body.size(), b.Announce != nil
 	answer, err := h.exchange(watched, backend, r, maxReplyBytes)
 	dog.end()
 	whole, readErr := body.result()

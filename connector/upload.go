@@ -13,6 +13,8 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/pierrec/lz4/v4"
+
+	"github.com/doris-etl/doris-etl/internal/parallel"
 )
 
 const uncompressed = "none"
@@ -75,7 +77,12 @@ func (u *upload) Read(p []byte) (n int, err error) {
 		return 0, err
 	}
 	if u.ctx.Err() == nil {
-		u.dog.excuse(func() { n, err = u.rest.Read(p) })
+		u.dog.excuse(func() {
+			err = parallel.Guard(u.ctx, func() (err error) { // this is the transport's goroutine
+				n, err = u.rest.Read(p)
+				return err
+			})
+		})
 	}
 	u.mu.Lock()
 	defer u.mu.Unlock()

@@ -8,12 +8,15 @@ type Phase int32
 // The phases, in order. A job merges once for each target that groups.
 const (
 	Opening Phase = iota // listing files, reading footers, checking tables
+	Waiting              // until an earlier run on another machine can no longer send a batch
 	Reading              // counted in rows
 	Merging              // counted in partitions
 	Writing              // finishing files, sending to Doris
 )
 
-func (p Phase) String() string { return [...]string{"opening", "reading", "merging", "writing"}[p] }
+func (p Phase) String() string {
+	return [...]string{"opening", "waiting for an earlier run", "reading", "merging", "writing"}[p]
+}
 
 // Progress tells how far a run is. Any goroutine may look at it.
 type Progress struct {

@@ -126,7 +126,7 @@ func newRun(job *configs.Job, options []Option) (*run, error) {
 func (r *run) runRound(ctx context.Context, tasks []*task) {
 	var busy []*task
 	for _, k := range tasks {
-		defer r.unlock(k)
+		defer k.unlock()
 		if k.config.Table != "" {
 			k.err = r.planLoad(ctx, k)
 		}
@@ -136,6 +136,9 @@ func (r *run) runRound(ctx context.Context, tasks []*task) {
 	}
 	if len(busy) > 0 {
 		r.deliver(ctx, busy)
+	}
+	for _, k := range tasks {
+		r.note(k)
 	}
 }
 

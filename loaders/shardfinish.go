@@ -26,7 +26,8 @@ func (s *Shards) Finish(ctx context.Context) (*Summary, error) {
 		tasks[i] = r.newTask(i)
 		if tasks[i].summary.KnownFiles = planned.KnownFiles; !s.isIdle(i) {
 			tasks[i].err = s.finish(ctx, r, tasks[i])
-			r.unlock(tasks[i])
+			r.note(tasks[i])
+			tasks[i].unlock()
 		}
 	}
 	summary, err := r.conclude(tasks, time.Since(start))

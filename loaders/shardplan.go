@@ -162,10 +162,11 @@ func (r *run) settle(ctx context.Context, k *task, planned *shard.Target) error 
 	if k.config.Table == "" {
 		return nil
 	}
-	defer r.unlock(k)
+	defer k.unlock()
 	if k.err = r.planLoad(ctx, k); k.err == nil {
 		planned.KnownFiles, planned.LastRun = k.summary.KnownFiles, k.table.LastRun()
 	}
+	r.note(k)
 	return k.err
 }
 

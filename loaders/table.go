@@ -79,7 +79,8 @@ func definitionOf(job *configs.Job, target int) ledger.Definition {
 // planLoad locks a task's table, finishes the run that is open there, and finds the
 // files that the table lacks.
 func (r *run) planLoad(ctx context.Context, k *task) (err error) {
-	if k.table, err = lockTable(ctx, r.job, k.config, doris.Options{Budget: r.budget}); err != nil {
+	waiting := func() { r.progress.begin(Waiting, 0) }
+	if k.table, err = lockTable(ctx, r.job, k.config, doris.Options{Budget: r.budget, Waiting: waiting}); err != nil {
 		return err
 	}
 	if err := k.table.Attach(ctx); err != nil {
@@ -233,10 +234,15 @@ func (r *run) openTable(ctx context.Context, t *target) (*doris.Sink, error) {
 	return k.table.Open(ctx, k.load, shape)
 }
 
-// unlock lets go of a task's table, if it has one.
-func (r *run) unlock(k *task) {
+// note leaves a task's outcome with its table, if it has one.
+func (r *run) note(k *task) {
 	if k.table != nil {
 		k.table.Conclude(r.keyOf(k), k.err)
+	}
+}
+
+func (k *task) unlock() {
+	if k.table != nil {
 		k.table.Close()
 	}
 }

@@ -2,7 +2,6 @@ package parallel
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"runtime/debug"
 	"time"
@@ -29,21 +28,28 @@ type containerKey struct{}
 func Contain(ctx context.Context, work func(context.Context) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	ctx = context.WithValue(ctx, containerKey{}, cancel)
+	faults := make(chan *PanicError, 1) // the first
+	ctx = context.WithValue(ctx, containerKey{}, func(fault *PanicError) {
+		select {
+		case faults <- fault:
+		default:
+		}
+		cancel(fault)
+	})
 	var err error
 	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
 		err = Guard(ctx, func() error { return work(ctx) })
 	}()
+	var fault *PanicError
 	select {
+	case fault = <-faults:
 	case <-ended:
-	case <-ctx.Done():
-	}
-	fault, panicked := errors.AsType[*PanicError](context.Cause(ctx))
-	if !panicked {
-		<-ended
-		return err
+		if len(faults) == 0 {
+			return err
+		}
+		fault = <-faults
 	}
 	select {
 	case <-ended:
@@ -55,11 +61,12 @@ func Contain(ctx context.Context, work func(context.Context) error) error {
 
 // Guard runs the body of a goroutine. Outside [Contain] it lets a panic pass.
 func Guard(ctx context.Context, body func() error) (err error) {
-	if cancel, ok := ctx.Value(containerKey{}).(context.CancelCauseFunc); ok {
+	if report, ok := ctx.Value(containerKey{}).(func(*PanicError)); ok {
 		defer func() {
 			if value := recover(); value != nil {
-				err = &PanicError{value, string(debug.Stack())}
-				cancel(err)
+				fault := &PanicError{value, string(debug.Stack())}
+				report(fault)
+				err = fault
 			}
 		}()
 	}

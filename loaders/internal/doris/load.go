@@ -117,8 +117,7 @@ func (a *appender) inTwoPhases() (again bool, err error) {
 	case connector.Refused, connector.NotSent:
 		return attempt.Verdict == connector.NotSent || a.ctx.Err() != nil, attempt.Err
 	case connector.Unsure, connector.LabelBusy:
-		a.abort(label, attempt.Transaction)
-		return true, attempt.Err
+		return a.freeLabel(attempt)
 	}
 	b, pending, err := a.next()
 	if attempt.Verdict != connector.Prepared {
@@ -188,8 +187,7 @@ func (a *appender) inOnePhase() (again bool, err error) {
 		return false, err
 	}
 	if !announced { // no row has left, but the label may be held
-		a.abort(labelOf(a.run, a.run.Loaded.Batches), attempt.Transaction)
-		return true, attempt.Err
+		return a.freeLabel(attempt)
 	}
 	a.exposed, a.unsure, a.sentAfter = true, true, pending.Witness
 	fate, err := a.fateOf(a.lasting, a.run)
@@ -198,6 +196,18 @@ func (a *appender) inOnePhase() (again bool, err error) {
 		return true, attempt.Err
 	}
 	return a.conclude(b, fate, err, attempt.Err)
+}
+
+// freeLabel aborts what holds the next batch's label, so that it can be sent again. If that
+// is not known to be this process's transaction, a step first shows that it is no successor's.
+func (a *appender) freeLabel(attempt connector.Attempt) (again bool, err error) {
+	if attempt.Transaction == 0 {
+		if err := a.ledger.Record(a.lasting, a.run); err != nil {
+			return false, err
+		}
+	}
+	a.abort(labelOf(a.run, a.run.Loaded.Batches), attempt.Transaction)
+	return true, attempt.Err
 }
 
 // checkInherited declares a doubt if the run's first label was taken by a load whose

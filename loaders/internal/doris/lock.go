@@ -32,6 +32,8 @@ type Options struct {
 	// Rows wait in memory from Budget, and then in TempDir or else the system's folder.
 	Budget  *memory.Budget
 	TempDir string
+	// Waiting, unless it is nil, is called before a wait for an earlier run's lease.
+	Waiting func()
 }
 
 // Table is a table that is locked for one run.

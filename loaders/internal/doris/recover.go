@@ -176,6 +176,9 @@ func (t *Table) finalFate(ctx context.Context, run *ledger.Run) (fate, error) {
 	if err != nil || fate == landed || lease == 0 || run.State == ledger.InDoubt || t.ledger.SenderHasEnded() || time.Since(run.Updated) > lately+lease {
 		return fate, err
 	}
+	if t.options.Waiting != nil {
+		t.options.Waiting()
+	}
 	if err := t.client.Outlast(ctx, lease); err != nil {
 		return 0, err
 	}

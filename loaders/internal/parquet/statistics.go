@@ -12,7 +12,7 @@ import (
 	"github.com/doris-etl/doris-etl/loaders/internal/colfile"
 )
 
-// footerStatistics is another view of the footer, which only a job with a filter decodes.
+// footerStatistics is another view of the footer, which is decoded only if a job can use it.
 type footerStatistics struct {
 	RowGroups thrift.Slice[groupStatistics] `thrift:"4,required"`
 	Orders    thrift.Slice[columnOrder]     `thrift:"7,optional"`
