@@ -2,6 +2,7 @@ package group
 
 import (
 	"github.com/doris-etl/doris-etl/internal/column"
+	"github.com/doris-etl/doris-etl/loaders/internal/keyset"
 )
 
 // maxTableBytes keeps a table within reach of 32-bit offsets.
@@ -9,14 +10,15 @@ const maxTableBytes = 2 << 30
 
 // Collector aggregates the rows that one worker sees.
 type Collector struct {
-	config  *Config
-	depth   int // which byte of the hash partitions its groups
-	shop    *workshop
-	table   *table
-	logs    *logs
-	stage   *stage
-	gate    gate
-	charged int64
+	config   *Config
+	depth    int // which byte of the hash partitions its groups
+	shop     *workshop
+	table    *table
+	logs     *logs
+	stage    *stage
+	gate     gate
+	regulars regulars
+	charged  int64
 
 	sealed      buckets // the table's groups by partition
 	whole, part views   // of a batch
@@ -24,7 +26,10 @@ type Collector struct {
 
 func newCollector(config *Config, shop *workshop, depth int) *Collector {
 	logs := &logs{budget: config.Budget, tempDir: config.TempDir}
-	return &Collector{config: config, depth: depth, shop: shop, table: newTable(config, shop), logs: logs, stage: newStage(config, logs, depth)}
+	return &Collector{
+		config: config, depth: depth, shop: shop, table: newTable(config, shop), logs: logs, stage: newStage(config, logs, depth),
+		gate: newGate(config.Aggregates), regulars: regulars{keys: keyset.New(config.Keys)},
+	}
 }
 
 // Add takes a batch whose columns are the keys and then each aggregate's
@@ -32,15 +37,20 @@ func newCollector(config *Config, shop *workshop, depth int) *Collector {
 func (c *Collector) Add(b *column.Batch) error {
 	keys := len(c.config.Keys)
 	switch c.gate.position {
-	case open:
+	case open, closing:
 		before := c.table.len()
-		c.table.add(c.table.groupsOf(b.Columns[:keys], b.Rows), b.Columns[keys:])
+		groups := c.table.groupsOf(b.Columns[:keys], b.Rows)
+		if c.table.add(groups, b.Columns[keys:]); c.gate.position == closing {
+			c.regulars.add(c.whole.flat(b.Columns[:keys]), groups)
+		} else if c.regulars.keys.Len() > 0 {
+			c.regulars.reset()
+		}
 		if c.depth < maxDepth {
 			c.gate.admitted(b.Rows, c.table.len()-before, c.table.len(), c.table.byCodes)
 		}
 	case ajar:
 		columns := c.whole.flat(b.Columns)
-		found, groups, rest := c.table.keys.Split(columns[:keys], b.Rows)
+		found, groups, rest := c.regulars.split(columns[:keys], b.Rows)
 		c.table.add(groups, c.part.selected(columns[keys:], found))
 		c.stage.add(c.part.selected(columns, rest), len(rest))
 		c.gate.diverted(len(rest), b.Rows)
@@ -55,7 +65,7 @@ func (c *Collector) Add(b *column.Batch) error {
 // Collectors stop at half of the budget, mergers at three quarters, and the rest
 // is for readers, sinks and the value being built.
 func (c *Collector) keepToBudget() error {
-	budget, heap := c.config.Budget, c.table.heapSize()
+	budget, heap := c.config.Budget, c.table.heapSize()+c.regulars.keys.Size()
 	budget.Charge(heap - c.charged)
 	c.charged = heap
 	if c.shop.err != nil {
@@ -115,7 +125,7 @@ func (c *Collector) split() bool { return c.logs.used || c.stage.batch.Rows > 0 
 
 func (c *Collector) reset() error {
 	c.table.reset()
-	c.gate = gate{}
+	c.gate = newGate(c.config.Aggregates)
 	return c.logs.reset()
 }
 

@@ -238,10 +238,10 @@ func TestGroupsMatchANaiveModelUnderAnySetting(t *testing.T) {
 		}, 10_000, models},
 		{"so many that rows bypass the table", []column.Type{bigint}, func(r *rand.Rand, _ int) row {
 			return row{r.Int64N(400_000) << 20}
-		}, 100_000, models[:2]},
+		}, 120_000, models[:2]},
 		{"a few that are common among many", []column.Type{text}, func(r *rand.Rand, _ int) row {
 			return row{orNull(r, fmt.Sprint(r.IntN(1<<(5+20*r.IntN(2)))))}
-		}, 180_000, models[:2]},
+		}, 200_000, models[:2]},
 	} {
 		t.Run(shape.name, func(t *testing.T) {
 			random := rand.New(rand.NewPCG(1, 2))
