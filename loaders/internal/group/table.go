@@ -102,7 +102,7 @@ func (t *table) absorb(from *table, theirs []uint32, keys []*column.Vector) {
 func (t *table) warm(groups []uint32) {
 	for _, a := range t.accumulators {
 		if u, ok := a.(*unions); ok {
-			u.touched = u.warm(groups)
+			u.touched = u.warm(groups) + u.loans.warm(groups)
 		}
 	}
 }

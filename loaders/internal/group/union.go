@@ -27,18 +27,10 @@ type unions struct {
 	weights   []int        // what building takes, for a group's stored sketches
 	kept      []*hllSketch // by group, if the policy keeps any
 	keptBytes int64
-	// Absorbed groups stay where they are. lastLoan refers to loans by index plus one.
-	lastLoan []uint32
-	loans    []loan
+	loans     loans
 
 	present present
 	touched int // keeps the compiler from dropping the reads of warm
-}
-
-type loan struct {
-	from     *unions
-	group    uint32
-	previous uint32
 }
 
 func newUnions(shop *workshop, s sketch, p policy, arena *memory.Arena) *unions {
@@ -51,7 +43,7 @@ func (u *unions) grow(groups int) { u.groups = groups }
 
 func (u *unions) size() int64 {
 	return u.narrow.size() + u.wide.size() + u.stored.size() + sizeOf(u.weights) +
-		sizeOf(u.kept) + u.keptBytes + sizeOf(u.lastLoan) + sizeOf(u.loans)
+		sizeOf(u.kept) + u.keptBytes + u.loans.size()
 }
 
 func (u *unions) reset() {
@@ -60,7 +52,8 @@ func (u *unions) reset() {
 	u.stored.reset()
 	clear(u.kept)
 	u.kept, u.keptBytes = u.kept[:0], 0
-	u.weights, u.lastLoan, u.loans = u.weights[:0], u.lastLoan[:0], u.loans[:0]
+	u.weights = u.weights[:0]
+	u.loans.reset()
 }
 
 func (u *unions) add(groups []uint32, arg *column.Vector) {
@@ -238,20 +231,6 @@ func uniteWhole(into sketch, stored []byte) (rest []byte) {
 	return stored
 }
 
-// eachLoan visits all that a group has absorbed, and all that those had.
-func (u *unions) eachLoan(group uint32, visit func(from *unions, group uint32)) {
-	for at := u.lastLoan[group]; at != 0; at = u.loans[at-1].previous {
-		loan := &u.loans[at-1]
-		if visit(loan.from, loan.group); loan.from.hasLoans(loan.group) {
-			loan.from.eachLoan(loan.group, visit)
-		}
-	}
-}
-
-func (u *unions) hasLoans(group uint32) bool {
-	return int(group) < len(u.lastLoan) && u.lastLoan[group] != 0
-}
-
 // warm reads the start of each list of some groups, without their loans.
 func (u *unions) warm(groups []uint32) int {
 	return u.narrow.warm(groups) + u.wide.warm(groups) + u.stored.warm(groups)
@@ -260,9 +239,9 @@ func (u *unions) warm(groups []uint32) int {
 // build leaves all of a group in the sketch.
 func (u *unions) build(group uint32) {
 	u.sketch.Reset()
-	if u.feed(u, group); u.hasLoans(group) {
+	if u.feed(u, group); u.loans.latest(group) != 0 {
 		weight := u.weight(group)
-		u.eachLoan(group, func(from *unions, group uint32) {
+		u.loans.each(group, func(from *unions, group uint32) {
 			weight += from.weight(group)
 			u.shop.makeRoom(weight)
 			u.feed(from, group)
@@ -271,13 +250,7 @@ func (u *unions) build(group uint32) {
 }
 
 func (u *unions) absorb(groups []uint32, from accumulator, theirs []uint32) {
-	lender := from.(*unions)
-	u.touched = lender.warm(theirs)
-	u.lastLoan = extend(u.lastLoan, u.groups)
-	for i, group := range groups {
-		u.loans = append(u.loans, loan{lender, theirs[i], u.lastLoan[group]})
-		u.lastLoan[group] = uint32(len(u.loans))
-	}
+	u.loans.add(groups, from.(*unions), theirs, u.groups)
 }
 
 func (u *unions) save(dst []byte, group uint32) []byte {
