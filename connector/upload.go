@@ -86,7 +86,8 @@ func (u *upload) Read(p []byte) (n int, err error) {
 	}
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	if err != nil && err != io.EOF {
+	ended := err == io.EOF //nolint:errorlint // a failure that wraps it is no end of the rows
+	if err != nil && !ended {
 		u.err = fmt.Errorf("reading the rows: %w", err)
 	}
 	if err := cmp.Or(u.err, u.ctx.Err()); err != nil {
@@ -95,7 +96,7 @@ func (u *upload) Read(p []byte) (n int, err error) {
 	if u.left != Unknown {
 		u.left -= int64(n)
 	}
-	u.whole = u.left == 0 || err == io.EOF
+	u.whole = u.left == 0 || ended
 	return n, err
 }
 

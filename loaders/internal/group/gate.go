@@ -1,6 +1,7 @@
 package group
 
 import (
+	"math"
 	"slices"
 
 	"github.com/doris-etl/doris-etl/internal/expr"
@@ -75,6 +76,8 @@ func (g *gate) diverted(some, rows int) {
 		g.position = shut
 	}
 }
+
+func (g *gate) shutForGood() { g.position, g.detour = shut, math.MaxInt }
 
 // emptied takes note that the table was spilled.
 func (g *gate) emptied() {

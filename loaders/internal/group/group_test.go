@@ -236,12 +236,9 @@ func TestGroupsMatchANaiveModelUnderAnySetting(t *testing.T) {
 		{"thousands of keys", []column.Type{text, bigint, bigint}, func(r *rand.Rand, _ int) row {
 			return row{fmt.Sprint(r.IntN(500)), orNull(r, r.Int64N(3)), r.Int64N(2) * math.MinInt64}
 		}, 10_000, models},
-		{"so many that rows bypass the table", []column.Type{bigint}, func(r *rand.Rand, _ int) row {
-			return row{r.Int64N(400_000) << 20}
-		}, 120_000, models[:2]},
-		{"a few that are common among many", []column.Type{text}, func(r *rand.Rand, _ int) row {
-			return row{orNull(r, fmt.Sprint(r.IntN(1<<(5+20*r.IntN(2)))))}
-		}, 200_000, models[:2]},
+		{"so many that the rarer bypass the table", []column.Type{text}, func(r *rand.Rand, _ int) row {
+			return row{orNull(r, fmt.Sprint(r.IntN([]int{30, 1 << 25, 1 << 25}[r.IntN(3)])))}
+		}, 170_000, models[:2]},
 	} {
 		t.Run(shape.name, func(t *testing.T) {
 			random := rand.New(rand.NewPCG(1, 2))
@@ -320,11 +317,31 @@ func TestKeysWithTheSameHashStayApart(t *testing.T) {
 	}
 }
 
+func TestPartitionsTooLargeForOneTableAreSplit(t *testing.T) {
+	// These keys all fall into the first two partitions, which Mix's inverse makes possible.
+	unmix := func(x uint64) int64 {
+		x = (x ^ x>>31 ^ x>>62) * 0x319642b2d24d8ec3
+		x = (x ^ x>>27 ^ x>>54) * 0x96de1b173f119089
+		return int64(x ^ x>>30 ^ x>>60 - 0x9e3779b97f4a7c15)
+	}
+	const each = 110_000
+	var rows, want []row
+	for i := range uint64(2 * each) {
+		key := unmix(i/each<<56 | i%each<<39)
+		rows, want = append(rows, row{key}, row{key}), append(want, row{key, int64(2)})
+	}
+	rand.New(rand.NewPCG(1, 2)).Shuffle(len(rows), func(i, j int) { rows[i], rows[j] = rows[j], rows[i] })
+	got, _, err := aggregate(t, []column.Type{bigint}, []expr.Aggregate{models[0].Aggregate}, rows, roomy)
+	if err != nil || !slices.EqualFunc(got, want, slices.Equal) {
+		t.Errorf("%d groups, error %v; want %d, in order of hash", len(got), err, len(want))
+	}
+}
+
 func TestAMergerKeepsToTheBudgetWhileRowsGoPastItsTable(t *testing.T) {
 	config := Config{Keys: []column.Type{bigint}, Aggregates: []expr.Aggregate{models[0].Aggregate}, Budget: memory.NewBudget(1 << 30), Tables: 1, TempDir: t.TempDir()}
 	c, random := newCollector(&config, newWorkshop(&config), 1), rand.New(rand.NewPCG(1, 2))
 	defer c.close()
-	c.gate = gate{position: shut, detour: math.MaxInt}
+	c.gate.shutForGood()
 	config.Budget.Charge(config.Budget.Limit()) // others have it all
 	config.Tables = 32                          // and its share is 8 MiB
 	keys := &column.Vector{Type: bigint, Words: make([]int64, column.BatchRows)}

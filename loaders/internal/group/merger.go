@@ -61,7 +61,16 @@ func (m *Merger) finish(ctx context.Context, p int, emit func(*column.Batch) err
 	if m.into.split() {
 		finish = m.finishDeeper
 	}
-	return errors.Join(finish(ctx, emit), m.into.reset())
+	groups := 0
+	err := finish(ctx, func(b *column.Batch) error {
+		groups += b.Rows
+		return emit(b)
+	})
+	// Partitions have about as many groups each, so the next is best split from its first row.
+	if err = errors.Join(err, m.into.reset()); groups > cachedGroups && m.into.depth < maxDepth {
+		m.into.gate.shutForGood()
+	}
+	return err
 }
 
 func (m *Merger) gather(ctx context.Context, source *Collector, p int) error {
