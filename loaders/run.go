@@ -20,8 +20,12 @@ import (
 	"github.com/doris-etl/doris-etl/loaders/internal/source"
 )
 
-// memoryPerWorker is about what a worker needs for its buffers, before any group.
-const memoryPerWorker = 8 << 20
+// Beyond the first workers, each needs this much for each target. With less, its buffers
+// leave no room for groups, and it spills them a few at a time.
+const (
+	firstWorkers    = 2
+	memoryPerWorker = 64 << 20
+)
 
 // Option changes how [Run] works, not what it produces.
 type Option func(*run)
@@ -118,7 +122,8 @@ func newRun(job *configs.Job, options []Option) (*run, error) {
 	for _, option := range options {
 		option(r)
 	}
-	r.workers = max(min(cmp.Or(job.Workers, runtime.GOMAXPROCS(0)), int(r.budget.Limit()/memoryPerWorker)), 1)
+	affordable := firstWorkers + int(r.budget.Limit()/memoryPerWorker)/max(len(job.Targets), 1)
+	r.workers = min(cmp.Or(job.Workers, runtime.GOMAXPROCS(0)), affordable)
 	return r, nil
 }
 
