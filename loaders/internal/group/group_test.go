@@ -241,6 +241,9 @@ func TestGroupsMatchANaiveModelUnderAnySetting(t *testing.T) {
 		}, 170_000, models[:2]},
 	} {
 		t.Run(shape.name, func(t *testing.T) {
+			if testing.Short() && shape.rows > cachedGroups {
+				t.Skip("it is slow")
+			}
 			random := rand.New(rand.NewPCG(1, 2))
 			rows := make([]row, shape.rows)
 			for i := range rows {
