@@ -5,13 +5,12 @@ Run it with the Python that bench/install prints. It needs GNU time. It prints a
 
 import argparse
 import filecmp
-import os
 import statistics
 import sys
 import tempfile
 from pathlib import Path
 
-from race import US, Result, command, measure, named, typical
+from race import US, Result, command, common_parser, measure, named, typical
 from workloads import WORKLOADS
 
 
@@ -38,14 +37,8 @@ def compare(name: str, args: argparse.Namespace, scratch: Path) -> Result:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("dir", type=Path, help="where the generated input is kept")
-    parser.add_argument("names", nargs="*", default=["main"], help="as for race.py")
-    parser.add_argument("--binary", type=os.path.abspath, default="doris-etl")
+    parser = common_parser(__doc__)
     parser.add_argument("--mib", type=int, default=256, help="the budget")
-    parser.add_argument("--scale", type=float, default=1.0, help="a factor for the number of rows")
-    parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--runs", type=int, default=3)
     args = parser.parse_intermixed_args()
     print(f"| Workload | With room, s | MiB | In {args.mib} MiB, s | MiB | Times as long |\n|---|--:|--:|--:|--:|--:|")
     peaks = []

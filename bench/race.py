@@ -111,14 +111,19 @@ def race(name: str, args: argparse.Namespace, scratch: Path) -> float:
     return theirs.seconds / ours.seconds
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+def common_parser(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("dir", type=Path, help="where the generated input is kept")
     parser.add_argument("names", nargs="*", default=["main"], help=f"main, wide, or some of: {', '.join(WORKLOADS)}")
     parser.add_argument("--binary", type=os.path.abspath, default="doris-etl")
     parser.add_argument("--scale", type=float, default=1.0, help="a factor for the number of rows")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--runs", type=int, default=3)
+    return parser
+
+
+def main() -> None:
+    parser = common_parser(__doc__)
     parser.add_argument("--need", type=float, default=0, help="exit 1 below this speed-up")
     parser.add_argument("--skip", action="append", default=[], help="a peer to leave out")
     args = parser.parse_intermixed_args()

@@ -279,14 +279,15 @@ func (c *Comparison) appendRank(dst []byte, b *column.Batch, row int) []byte {
 		default:
 			n = column.Int128Of(v.Words[row])
 		}
-		dst = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(dst, uint64(n.Hi)^1<<63), n.Lo)
+		n.Hi ^= math.MinInt64 // so that negative numbers sort first
+		dst = n.Append(dst)
 	}
 	return binary.BigEndian.AppendUint64(dst, uint64(c.added)+uint64(row))
 }
 
 func (c *Comparison) rankBytes() int {
 	if c.sequence >= 0 {
-		return 16 + 8
+		return column.Int128Size + 8
 	}
 	return 8
 }

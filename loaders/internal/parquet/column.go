@@ -146,7 +146,7 @@ func (c *columnReader) addLists(entries int) error {
 	}
 	// A NULL or empty list has an entry, but no element.
 	hollow := c.startLists(repetitions, levels)
-	if simd.MarkLess(c.marks, levels, c.leaf.elementLevel) != hollow {
+	if c.marks = column.Resize(c.marks, entries); simd.MarkLess(c.marks, levels, c.leaf.elementLevel) != hollow {
 		return errHollowList
 	}
 	piece, err := c.readNullable(simd.Squeeze(levels, levels, c.marks))
@@ -159,7 +159,7 @@ func (c *columnReader) addLists(entries int) error {
 // startLists extends the last list over the entries that continue it, and adds a list for each
 // entry that starts one. It returns how many of those are one entry without an element.
 func (c *columnReader) startLists(repetitions, levels []uint32) (hollow int) {
-	c.marks, c.firsts = column.Resize(c.marks, len(levels)), column.Resize(c.firsts, len(levels)+1)
+	c.firsts = column.Resize(c.firsts, len(levels)+1)
 	firsts, n := c.firsts, 0
 	for entry, continues := range repetitions {
 		firsts[n] = uint32(entry)
