@@ -137,16 +137,6 @@ func plusTransfer(wait time.Duration, bytes int64) time.Duration {
 	return min(wait.Truncate(time.Second)+time.Duration(1+bytes>>20)*time.Second, maxLoadTime)
 }
 
-func (c *Config) dial(ctx context.Context, network, address string) (net.Conn, error) {
-	ctx, cancel := context.WithTimeout(ctx, c.dialTimeout())
-	defer cancel()
-	conn, err := c.Dial(ctx, network, address)
-	if err != nil {
-		return nil, &dialError{err}
-	}
-	return conn, nil
-}
-
 // parseOrigin reads a server's URL. Its errors do not repeat an address that may
 // hold a password.
 func (c *Config) parseOrigin(address string) (*url.URL, error) {

@@ -47,9 +47,6 @@ type marked struct {
 
 func (e marked) Unwrap() []error { return []error{e.error, e.kind} }
 
-// dialError is a failure to connect, before which nothing was sent.
-type dialError struct{ error }
-
 const maxQuotedBytes = 1000
 
 // wrapping matches what Doris puts around a message: a status code and an

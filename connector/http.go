@@ -42,7 +42,7 @@ func (n node) String() string { return "the " + n.role + " at " + n.origin.Strin
 
 func newHTTP(config *Config) (*httpProtocol, error) {
 	h := &httpProtocol{config: config, transport: &http.Transport{
-		DialContext:           config.dial,
+		DialContext:           config.dialHTTP,
 		TLSClientConfig:       config.TLS,
 		TLSHandshakeTimeout:   config.dialTimeout(),
 		ExpectContinueTimeout: config.Timeout,

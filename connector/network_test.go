@@ -9,6 +9,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptrace"
 	"slices"
 	"strconv"
 	"strings"
@@ -292,8 +293,12 @@ func TestSwappedPortsAreNamed(t *testing.T) {
 			"is that its HTTP port?":  {MySQL: []string{strings.TrimPrefix(s.Config.HTTP[0], "http://")}},
 		} {
 			config.Dial = s.Config.Dial
-			_, err := newClient(t, config).Describe(t.Context(), s.Table("t"))
-			wantError(t, err, want)
+			// MySQL's greeting may come before the request is sent, or after.
+			late := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { time.Sleep(time.Millisecond) }}
+			for _, ctx := range []context.Context{t.Context(), httptrace.WithClientTrace(t.Context(), late)} {
+				_, err := newClient(t, config).Describe(ctx, s.Table("t"))
+				wantError(t, err, want)
+			}
 		}
 	})
 }
