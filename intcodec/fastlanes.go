@@ -36,21 +36,24 @@ func AppendFastLanes[T Lane](dst []byte, src []T, width int, base T) []byte {
 // UnpackFastLanes undoes [AppendFastLanes], adding base as it unpacks. dst must
 // be a whole number of blocks.
 func UnpackFastLanes[T Lane](dst []T, src []byte, width int, base T) error {
-	if err := checkLanes[T](src, len(dst), width); err != nil {
-		return err
+	if !simd.UnpackLanes(dst, src, width, base) {
+		return misfitError[T](width)
 	}
-	simd.UnpackLanes(dst, src, width, base)
 	return nil
 }
 
-func checkLanes[T Lane](src []byte, n, width int) error {
+// A misfitError is a bit width that is too great for the lanes, or else for the
+// input. It finds out which only when asked, so that [UnpackFastLanes] is inlined:
+// a call takes as long as a few hundred values.
+type misfitError[T Lane] int
+
+func (width misfitError[T]) Error() string { return width.Unwrap().Error() }
+
+func (width misfitError[T]) Unwrap() error {
 	if uint(width) > uint(simd.LaneBits[T]()) {
-		return corruptf("bit width %d for %d-bit lanes", width, simd.LaneBits[T]())
+		return corruptf("bit width %d for %d-bit lanes", int(width), simd.LaneBits[T]())
 	}
-	if len(src) < PackedLen(n, width) {
-		return ErrTruncated
-	}
-	return nil
+	return ErrTruncated
 }
 
 var transposedFrom = func() (table [FastLanesLen]uint16) {
@@ -120,9 +123,8 @@ func DecodeFastLanesDelta[T Lane](dst *[FastLanesLen]T, src []byte) (rest []byte
 		return nil, ErrTruncated
 	}
 	bases, src := (*[simd.LaneWordBytes]byte)(src), src[simd.LaneWordBytes:]
-	if err := checkLanes[T](src, FastLanesLen, width); err != nil {
-		return nil, err
+	if !simd.UnpackLanesDelta(dst, src, width, T(least), bases) {
+		return nil, misfitError[T](width)
 	}
-	simd.UnpackLanesDelta(dst, src, width, T(least), bases)
 	return src[PackedLen(FastLanesLen, width):], nil
 }

@@ -268,14 +268,6 @@ func deltaBlocks64AVX2(dst []uint64, src []byte, layouts *layout, blocks, minibl
 
 func unpackLanesVector[T lane](dst []T, src []byte, width, reach int, mask, base T) {
 	switch {
-	case unsafe.Sizeof(T(0)) == 1 && active == AVX512:
-		unpackLanes8AVX512(view[uint8](dst), src, width, reach, uint8(mask), uint8(base))
-	case unsafe.Sizeof(T(0)) == 2 && active == AVX512:
-		unpackLanes16AVX512(view[uint16](dst), src, width, reach, uint16(mask), uint16(base))
-	case unsafe.Sizeof(T(0)) == 4 && active == AVX512:
-		unpackLanes32AVX512(view[uint32](dst), src, width, reach, uint32(mask), uint32(base))
-	case unsafe.Sizeof(T(0)) == 8 && active == AVX512:
-		unpackLanes64AVX512(view[uint64](dst), src, width, reach, uint64(mask), uint64(base))
 	case unsafe.Sizeof(T(0)) == 1 && active == AVX2:
 		unpackLanes8AVX2(view[uint8](dst), src, width, reach, uint8(mask), uint8(base))
 	case unsafe.Sizeof(T(0)) == 2 && active == AVX2:
@@ -288,18 +280,6 @@ func unpackLanesVector[T lane](dst []T, src []byte, width, reach int, mask, base
 }
 
 //go:noescape
-func unpackLanes8AVX512(dst []uint8, src []byte, width, reach int, mask, base uint8)
-
-//go:noescape
-func unpackLanes16AVX512(dst []uint16, src []byte, width, reach int, mask, base uint16)
-
-//go:noescape
-func unpackLanes32AVX512(dst []uint32, src []byte, width, reach int, mask, base uint32)
-
-//go:noescape
-func unpackLanes64AVX512(dst []uint64, src []byte, width, reach int, mask, base uint64)
-
-//go:noescape
 func unpackLanes8AVX2(dst []uint8, src []byte, width, reach int, mask, base uint8)
 
 //go:noescape
@@ -310,6 +290,31 @@ func unpackLanes32AVX2(dst []uint32, src []byte, width, reach int, mask, base ui
 
 //go:noescape
 func unpackLanes64AVX2(dst []uint64, src []byte, width, reach int, mask, base uint64)
+
+func unpackLanesUnrolledVector[T lane](dst []T, src []byte, width int, base T) {
+	switch {
+	case unsafe.Sizeof(T(0)) == 1 && active == AVX512:
+		unpackLanesUnrolled8AVX512(view[uint8](dst), src, width, uint8(base))
+	case unsafe.Sizeof(T(0)) == 2 && active == AVX512:
+		unpackLanesUnrolled16AVX512(view[uint16](dst), src, width, uint16(base))
+	case unsafe.Sizeof(T(0)) == 4 && active == AVX512:
+		unpackLanesUnrolled32AVX512(view[uint32](dst), src, width, uint32(base))
+	case unsafe.Sizeof(T(0)) == 8 && active == AVX512:
+		unpackLanesUnrolled64AVX512(view[uint64](dst), src, width, uint64(base))
+	}
+}
+
+//go:noescape
+func unpackLanesUnrolled8AVX512(dst []uint8, src []byte, width int, base uint8)
+
+//go:noescape
+func unpackLanesUnrolled16AVX512(dst []uint16, src []byte, width int, base uint16)
+
+//go:noescape
+func unpackLanesUnrolled32AVX512(dst []uint32, src []byte, width int, base uint32)
+
+//go:noescape
+func unpackLanesUnrolled64AVX512(dst []uint64, src []byte, width int, base uint64)
 
 func unpackLanesDeltaVector[T lane](dst []T, src []byte, width, reach int, mask, base T, sums []byte, rows []int) {
 	switch {

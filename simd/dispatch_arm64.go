@@ -155,6 +155,9 @@ func unpackLanes32NEON(dst []uint32, src []byte, width, reach int, mask, base ui
 //go:noescape
 func unpackLanes64NEON(dst []uint64, src []byte, width, reach int, mask, base uint64)
 
+func unpackLanesUnrolledVector[T lane](dst []T, src []byte, width int, base T) {
+}
+
 func unpackLanesDeltaVector[T lane](dst []T, src []byte, width, reach int, mask, base T, sums []byte, rows []int) {
 	switch {
 	case unsafe.Sizeof(T(0)) == 1 && active == NEON:

@@ -64,6 +64,9 @@ func deltaBlocksVector[T lane](dst []T, src []byte, layouts *layout, blocks, min
 func unpackLanesVector[T lane](dst []T, src []byte, width, reach int, mask, base T) {
 }
 
+func unpackLanesUnrolledVector[T lane](dst []T, src []byte, width int, base T) {
+}
+
 func unpackLanesDeltaVector[T lane](dst []T, src []byte, width, reach int, mask, base T, sums []byte, rows []int) {
 }
 

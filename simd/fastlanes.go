@@ -55,7 +55,9 @@ var deltaRowsBySize = func() (bySize [4][]int) {
 // PackLanes writes the low width bits of each value less base, interleaved.
 // src must be a whole number of blocks.
 func PackLanes[T Lane](dst []byte, src []T, width int, base T) {
-	checkLanes[T](dst, len(src), width)
+	if !holdsLanes[T](dst, len(src), width) {
+		panic("simd: bit width out of range, or too few bytes for it")
+	}
 	size := LaneBits[T]()
 	lanes, mask := LaneBlockLen/size, T(lowBits(width))
 	var buffer [LaneWordBytes]T
@@ -77,29 +79,40 @@ func PackLanes[T Lane](dst []byte, src []T, width int, base T) {
 }
 
 // UnpackLanes is the inverse of [PackLanes]: it fills dst with base plus each value.
-func UnpackLanes[T Lane](dst []T, src []byte, width int, base T) {
-	checkLanes[T](src, len(dst), width)
-	if active == Off {
-		unpackLanesGo(dst, src, width, base)
-		return
+// It does nothing and returns false if T has no such width or src is too short.
+func UnpackLanes[T Lane](dst []T, src []byte, width int, base T) (ok bool) {
+	if !holdsLanes[T](src, len(dst), width) {
+		return false
 	}
-	unpackLanesVector(dst, orZeroWord(src, width), width, max(width-1, 0), T(lowBits(width)), base)
+	switch active {
+	case AVX512:
+		unpackLanesUnrolledVector(dst, src, width, base)
+	case AVX2, NEON:
+		unpackLanesVector(dst, orZeroWord(src, width), width, max(width-1, 0), T(lowBits(width)), base)
+	case Off:
+		unpackLanesGo(dst, src, width, base)
+	}
+	return true
 }
 
 // UnpackLanesDelta unpacks one transposed block of differences less least, and
-// sums them along each lane, starting from that lane of bases.
-func UnpackLanesDelta[T Lane](dst *[LaneBlockLen]T, src []byte, width int, least T, bases *[LaneWordBytes]byte) {
-	checkLanes[T](src, len(dst), width)
+// sums them along each lane, starting from that lane of bases. It returns false
+// where [UnpackLanes] does.
+func UnpackLanesDelta[T Lane](dst *[LaneBlockLen]T, src []byte, width int, least T, bases *[LaneWordBytes]byte) (ok bool) {
+	if !holdsLanes[T](src, len(dst), width) {
+		return false
+	}
 	if active == Off {
 		unpackLanesDeltaGo(dst, src, width, least, bases)
-		return
+	} else {
+		unpackLanesDeltaVector(dst[:], orZeroWord(src, width), width, max(width-1, 0), T(lowBits(width)), least, bases[:], deltaRows[T]())
 	}
-	unpackLanesDeltaVector(dst[:], orZeroWord(src, width), width, max(width-1, 0), T(lowBits(width)), least, bases[:], deltaRows[T]())
+	return true
 }
 
 var zeroWord [LaneWordBytes]byte
 
-// orZeroWord gives the kernels, which always read, a word to read at width 0.
+// orZeroWord gives the kernels that always read a word to read at width 0.
 func orZeroWord(src []byte, width int) []byte {
 	if width == 0 {
 		return zeroWord[:]
@@ -107,10 +120,11 @@ func orZeroWord(src []byte, width int) []byte {
 	return src
 }
 
-func checkLanes[T Lane](packed []byte, n, width int) {
-	if n%LaneBlockLen != 0 || uint(width) > uint(LaneBits[T]()) || len(packed) < n/8*width {
-		panic("simd: not whole blocks, bit width out of range, or too few bytes for it")
+func holdsLanes[T Lane](packed []byte, n, width int) bool {
+	if n%LaneBlockLen != 0 {
+		panic("simd: not whole FastLanes blocks")
 	}
+	return uint(width) <= uint(LaneBits[T]()) && len(packed) >= n/8*width
 }
 
 func unpackLanesGo[T Lane](dst []T, src []byte, width int, base T) {

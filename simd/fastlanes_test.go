@@ -62,12 +62,16 @@ func testLanes[T simd.Lane](t *testing.T) {
 }
 
 func TestLaneKernelsRefuseBadArguments(t *testing.T) {
-	block, word := make([]uint8, simd.LaneBlockLen), make([]byte, simd.LaneWordBytes)
+	block, words := new([simd.LaneBlockLen]uint8), make([]byte, 9*simd.LaneWordBytes)
+	for width, size := range map[int]int{-1: len(words), 9: len(words), 2: 2*simd.LaneWordBytes - 1} {
+		src, bases := words[:size], (*[simd.LaneWordBytes]byte)(words)
+		if simd.UnpackLanes(block[:], src, width, 1) || simd.UnpackLanesDelta(block, src, width, 1, bases) || slices.Max(block[:]) > 0 {
+			t.Errorf("unpacked %d bytes at width %d", size, width)
+		}
+	}
 	for name, call := range map[string]func(){
-		"part of a block": func() { simd.UnpackLanes(block[1:], word, 1, 0) },
-		"too few bytes":   func() { simd.UnpackLanes(block, word, 2, 0) },
-		"negative width":  func() { simd.UnpackLanes(block, word, -1, 0) },
-		"too wide":        func() { simd.UnpackLanes(block, make([]byte, 9*len(word)), 9, 0) },
+		"part of a block": func() { simd.UnpackLanes(block[1:], words, 1, 0) },
+		"too wide":        func() { simd.PackLanes(words, block[:], 9, 0) },
 	} {
 		func() {
 			defer func() {

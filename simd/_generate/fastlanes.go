@@ -1,21 +1,17 @@
 package main
 
-import (
-	"math/bits"
+import "math/bits"
 
-	"github.com/mmcloughlin/avo/operand"
-)
-
-// FastLanes kernels are usually unrolled for each of the 120 widths. Apart from
-// unpackByteLanes, these take the width as an argument instead. A row that starts
-// at some bit of its lanes is cut from the word that has that bit and the word
-// that has its last, which is reach bits on. Often the two are the same word, and
-// the mask drops what the second adds, so there is no branch.
+// Apart from unpackLanesUnrolled, these kernels have one loop for all widths. A
+// row that starts at some bit of its lanes is cut from the word that has that bit
+// and the word that has its last, which is reach bits on. Often the two are the
+// same word, and the mask drops what the second adds, so there is no branch.
 func init() {
 	const packed = "dst []T, src []byte, width, reach int, mask, base T"
 	lanes := []int{8, 16, 32, 64}
 	family("fastlanes",
-		kernel{name: "unpackLanes", signature: "func(" + packed + ")", lanes: lanes, body: unpackLanes},
+		kernel{name: "unpackLanes", signature: "func(" + packed + ")", lanes: lanes, levels: []level{avx2, neon}, body: unpackLanes},
+		onAVX512("unpackLanesUnrolled", "func(dst []T, src []byte, width int, base T)", lanes, unpackLanesUnrolled),
 		kernel{name: "unpackLanesDelta", signature: "func(" + packed + ", sums []byte, rows []int)", lanes: lanes, body: unpackLanesDelta},
 	)
 }
@@ -48,110 +44,19 @@ func newInterleaved(m machine) *interleaved {
 
 // unpackLanes runs through all blocks as one series of rows.
 func unpackLanes(m machine) {
-	if x, ok := m.(*x86); ok && x.level == avx512 && x.bits == 8 {
-		x.unpackByteLanes()
-		return
-	}
 	p, dst, left, bit := newInterleaved(m), m.Base("dst"), m.Len("dst"), m.Int(0)
-
-	// AVX-512 can keep pace with its stores, if a round takes eight rows and
-	// each keeps the last word that it loads as the first of the next.
-	rows := 1
-	if m.Bytes() == 64 {
-		rows = 8
-	}
-	roundLen := rows * 8 * wordBytes / m.Bits()
-	round := func(add func(vector) vector) {
-		first, held := p.wordAt(bit), map[int]vector{}
-		for row := range rows {
-			cut := p.funnelAt(bit)
-			var last memory
-			if row == rows-1 { // The next row's word may be past the end.
-				last = p.wordAt(m.Plus(bit, p.reach))
-			}
-			if m.Advance(bit, p.width); row < rows-1 {
-				last = p.wordAt(bit)
-			}
-			for offset := 0; offset < wordBytes; offset += m.Bytes() {
-				if row == 0 {
-					held[offset] = m.Load(first.Offset(offset))
-				}
-				next := m.Load(last.Offset(offset))
-				m.Store(add(cut(held[offset], next)), at(dst, row*wordBytes+offset))
-				held[offset] = next
-			}
-		}
-		m.Advance(dst, rows*wordBytes)
-		m.Advance(left, -roundLen)
-	}
+	rowLen := 8 * wordBytes / m.Bits()
 	addingBase(m, func(add func(vector) vector) {
-		while(m, []atLeast{{left, roundLen}}, func() { round(add) })
-	})
-}
-
-// unpackByteLanes has a loop for each width, since there are few and a funnel of
-// bytes is slow. Only the rows that lie in two words then pay for both.
-func (m *x86) unpackByteLanes() {
-	const rows, blockLen = 8, 1024
-	dst, left, src, end := m.Base("dst"), m.Len("dst"), m.Base("src"), m.NewLabel("end")
-	block := func(width int, shifted func(v vector, right int) vector, add func(vector) vector) {
-		load := remember(func(offset int) vector { return m.Load(at(src, offset)) })
-		for out := 0; out < blockLen; out += m.Bytes() {
-			bit := out / wordBytes * width
-			from, skip := bit/rows*wordBytes+out%wordBytes, bit%rows
-			v := shifted(load(from), skip)
-			if skip+width > rows {
-				v = m.Or(v, shifted(load(from+wordBytes), skip-rows))
+		while(m, []atLeast{{left, rowLen}}, func() {
+			first, last, cut := p.wordAt(bit), p.wordAt(m.Plus(bit, p.reach)), p.funnelAt(bit)
+			for offset := 0; offset < wordBytes; offset += m.Bytes() {
+				m.Store(add(cut(m.Load(first.Offset(offset)), m.Load(last.Offset(offset)))), at(dst, offset))
 			}
-			m.Store(add(v), at(dst, out))
-		}
-		m.Advance(src, width*wordBytes)
-		m.Advance(dst, blockLen)
-		m.Advance(left, -blockLen)
-	}
-	for width := range rows + 1 {
-		wider := m.NewLabel("wider")
-		m.JumpIf(atLeast{m.Arg("width"), width + 1}, true, wider)
-		matrix := remember(func(right int) vector { return m.apply(m.VPBROADCASTQ, m.Int(shiftMatrix(right, width))) })
-		for row := range rows { // so that they are made outside the loop
-			skip := row * width % rows
-			if matrix(skip); skip+width > rows {
-				matrix(skip - rows)
-			}
-		}
-		shifted := func(v vector, right int) vector { return m.bitProduct(matrix(right), v) }
-		addingBase(m, func(add func(vector) vector) {
-			while(m, []atLeast{{left, blockLen}}, func() { block(width, shifted, add) })
+			m.Advance(bit, p.width)
+			m.Advance(dst, wordBytes)
+			m.Advance(left, -rowLen)
 		})
-		m.Jump(end)
-		m.Label(wider)
-	}
-	m.Label(end)
-}
-
-// remember returns a function that calls f only once for each argument.
-func remember(f func(int) vector) func(int) vector {
-	results := map[int]vector{}
-	return func(i int) vector {
-		if results[i] == nil {
-			results[i] = f(i)
-		}
-		return results[i]
-	}
-}
-
-// bitProduct stands in for a shift of bytes, which x86 lacks. It multiplies each
-// byte by a matrix of bits (GFNI), whose byte 7-i has the bit that goes to bit i.
-func (m *x86) bitProduct(matrix, v vector) vector {
-	return m.apply(m.VGF2P8AFFINEQB, operand.U8(0), matrix, v)
-}
-
-// shiftMatrix shifts right, or left by a negative count, and keeps width bits.
-func shiftMatrix(right, width int) (matrix int) {
-	for i := max(-right, 0); i < min(width, 8-right); i++ {
-		matrix |= 1 << (i + right) << (8 * (7 - i))
-	}
-	return matrix
+	})
 }
 
 // unpackLanesDelta visits the given rows of one block and adds each to sums.
@@ -194,17 +99,23 @@ func (m *x86) funnels(mask vector) func(bit scalar) funnel {
 		return func(bit scalar) funnel { return m.funnelOfTwoShifts(bit, mask) }
 	}
 	return func(bit scalar) funnel {
-		// The instruction takes its count modulo the size of a lane.
-		var count vector
-		if m.bits == 64 {
-			count = m.apply(m.VPBROADCASTQ, bit)
-		} else {
-			count = m.apply(m.byLane(m.VPBROADCASTW, m.VPBROADCASTD, nil), bit.As32())
-		}
-		return func(first, last vector) vector {
-			m.byLane(m.VPSHRDVW, m.VPSHRDVD, m.VPSHRDVQ)(count, last, first)
-			return m.And(first, mask)
-		}
+		shift := m.funnelShift(bit)
+		return func(first, last vector) vector { return m.And(shift(first, last), mask) }
+	}
+}
+
+// funnelShift leaves the bits above the row in place.
+func (m *x86) funnelShift(bit scalar) funnel {
+	// The instruction takes its count modulo the size of a lane.
+	var count vector
+	if m.bits == 64 {
+		count = m.apply(m.VPBROADCASTQ, bit)
+	} else {
+		count = m.apply(m.byLane(m.VPBROADCASTW, m.VPBROADCASTD, nil), bit.As32())
+	}
+	return func(first, last vector) vector {
+		m.byLane(m.VPSHRDVW, m.VPSHRDVD, m.VPSHRDVQ)(count, last, first)
+		return first
 	}
 }
 

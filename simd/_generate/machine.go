@@ -142,6 +142,38 @@ func while(m machine, conditions []atLeast, body func()) {
 	m.Label(end)
 }
 
+// switchOn emits body for each of the values below n, and runs the one for s. The
+// search for it is all in one place, so that it stays in the instruction cache.
+func switchOn(m machine, s scalar, n int, body func(value int)) {
+	cases, end := make([]string, n), m.NewLabel("end")
+	for i := range cases {
+		cases[i] = m.NewLabel("case")
+	}
+	var search func(from, to int)
+	search = func(from, to int) {
+		switch middle := (from + to) / 2; to - from {
+		case 2:
+			m.JumpIf(atLeast{s, middle}, true, cases[middle])
+			fallthrough
+		case 1:
+			m.Jump(cases[from])
+		default:
+			upper := m.NewLabel("upper")
+			m.JumpIf(atLeast{s, middle}, true, upper)
+			search(from, middle)
+			m.Label(upper)
+			search(middle, to)
+		}
+	}
+	search(0, n)
+	for value, label := range cases {
+		m.Label(label)
+		body(value)
+		m.Jump(end)
+	}
+	m.Label(end)
+}
+
 // stepBytes is how many bytes of values a loop takes at a time, at every level.
 const stepBytes = 64
 
