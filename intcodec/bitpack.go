@@ -57,11 +57,8 @@ func UnpackMSB[T Word](dst []T, src []byte, width int) error {
 
 // checkPacked returns an error unless src holds n values of T at this width.
 func checkPacked[T Word](src []byte, n, width int) error {
-	if uint(width) > uint(simd.Bits[T]()) {
-		return corruptf("bit width %d for %d-bit values", width, simd.Bits[T]())
-	}
-	if len(src) < PackedLen(n, width) {
-		return ErrTruncated
+	if uint(width) > uint(simd.Bits[T]()) || len(src) < PackedLen(n, width) {
+		return misfitError[T](width)
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package intcodec
 import (
 	"errors"
 	"fmt"
+	"reflect"
 )
 
 var (
@@ -16,4 +17,18 @@ var (
 
 func corruptf(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", ErrCorrupt, fmt.Sprintf(format, args...))
+}
+
+// A misfitError is a bit width that is too great for T, or else for the input. It
+// finds out which only when asked, so that the functions that return it are
+// inlined: a call takes as long as unpacking a hundred values.
+type misfitError[T Word | Lane] int
+
+func (width misfitError[T]) Error() string { return width.Unwrap().Error() }
+
+func (width misfitError[T]) Unwrap() error {
+	if size := reflect.TypeFor[T]().Bits(); uint(width) > uint(size) {
+		return corruptf("bit width %d for %d-bit values", int(width), size)
+	}
+	return ErrTruncated
 }

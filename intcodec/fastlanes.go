@@ -42,20 +42,6 @@ func UnpackFastLanes[T Lane](dst []T, src []byte, width int, base T) error {
 	return nil
 }
 
-// A misfitError is a bit width that is too great for the lanes, or else for the
-// input. It finds out which only when asked, so that [UnpackFastLanes] is inlined:
-// a call takes as long as a few hundred values.
-type misfitError[T Lane] int
-
-func (width misfitError[T]) Error() string { return width.Unwrap().Error() }
-
-func (width misfitError[T]) Unwrap() error {
-	if uint(width) > uint(simd.LaneBits[T]()) {
-		return corruptf("bit width %d for %d-bit lanes", int(width), simd.LaneBits[T]())
-	}
-	return ErrTruncated
-}
-
 var transposedFrom = func() (table [FastLanesLen]uint16) {
 	for i := range table {
 		table[i] = uint16(simd.TransposedFrom(i))

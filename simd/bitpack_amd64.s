@@ -16,10 +16,9 @@ TEXT ·unpack32AVX512(SB), NOSPLIT, $0-72
 	VMOVDQU64 layout_mask+0(CX), Z0
 	VMOVDQU64 layout_low+0(CX), Z1
 	VMOVDQU64 layout_below+0(CX), Z2
-	VMOVDQU64 layout_high+0(CX), Z3
-	MOVQ      layout_span+0(CX), DI
-	CMPQ      DI, $+5
-	JGE       wide1
+	CMPQ      DX, $+33
+	JGE       slower2
+	VMOVDQU64 layout_next+0(CX), Z3
 	MOVL      base+56(FP), DI
 	CMPQ      DI, $+1
 	JGE       based3
@@ -33,51 +32,101 @@ TEXT ·unpack32AVX512(SB), NOSPLIT, $0-72
 	SUBQ      DX, DI
 	SUBQ      DX, DI
 	SUBQ      DX, DI
-	CMPQ      SI, $+64
+	SUBQ      DX, DI
+	SUBQ      DX, DI
+	SUBQ      DX, DI
+	SUBQ      DX, DI
+	CMPQ      SI, $+128
 	JLT       end6
 	CMPQ      DI, AX
 	JLT       end6
 
 loop5:
-	VMOVDQU64 (AX), Z3
-	VPERMB    Z3, Z1, Z3
-	VPSRLVD   Z2, Z3, Z3
-	VPANDQ    Z0, Z3, Z3
-	VMOVDQU64 Z3, (BX)
-	ADDQ      DX, AX
-	VMOVDQU64 (AX), Z3
-	VPERMB    Z3, Z1, Z3
-	VPSRLVD   Z2, Z3, Z3
-	VPANDQ    Z0, Z3, Z3
-	VMOVDQU64 Z3, 64(BX)
-	ADDQ      DX, AX
-	VMOVDQU64 (AX), Z3
-	VPERMB    Z3, Z1, Z3
-	VPSRLVD   Z2, Z3, Z3
-	VPANDQ    Z0, Z3, Z3
-	VMOVDQU64 Z3, 128(BX)
-	ADDQ      DX, AX
-	VMOVDQU64 (AX), Z3
-	VPERMB    Z3, Z1, Z3
-	VPSRLVD   Z2, Z3, Z3
-	VPANDQ    Z0, Z3, Z3
-	VMOVDQU64 Z3, 192(BX)
-	ADDQ      DX, AX
-	ADDQ      $+256, BX
-	ADDQ      $-64, SI
+	VMOVDQU64 (AX), Z4
+	VPERMB    Z4, Z1, Z5
+	VPSRLVD   Z2, Z5, Z5
+	VPANDQ    Z0, Z5, Z5
+	VMOVDQU64 Z5, (BX)
+	VPERMB    Z4, Z3, Z4
+	VPSRLVD   Z2, Z4, Z4
+	VPANDQ    Z0, Z4, Z4
+	VMOVDQU64 Z4, 64(BX)
+	LEAQ      (AX)(DX*2), AX
+	VMOVDQU64 (AX), Z4
+	VPERMB    Z4, Z1, Z5
+	VPSRLVD   Z2, Z5, Z5
+	VPANDQ    Z0, Z5, Z5
+	VMOVDQU64 Z5, 128(BX)
+	VPERMB    Z4, Z3, Z4
+	VPSRLVD   Z2, Z4, Z4
+	VPANDQ    Z0, Z4, Z4
+	VMOVDQU64 Z4, 192(BX)
+	LEAQ      (AX)(DX*2), AX
+	VMOVDQU64 (AX), Z4
+	VPERMB    Z4, Z1, Z5
+	VPSRLVD   Z2, Z5, Z5
+	VPANDQ    Z0, Z5, Z5
+	VMOVDQU64 Z5, 256(BX)
+	VPERMB    Z4, Z3, Z4
+	VPSRLVD   Z2, Z4, Z4
+	VPANDQ    Z0, Z4, Z4
+	VMOVDQU64 Z4, 320(BX)
+	LEAQ      (AX)(DX*2), AX
+	VMOVDQU64 (AX), Z4
+	VPERMB    Z4, Z1, Z5
+	VPSRLVD   Z2, Z5, Z5
+	VPANDQ    Z0, Z5, Z5
+	VMOVDQU64 Z5, 384(BX)
+	VPERMB    Z4, Z3, Z4
+	VPSRLVD   Z2, Z4, Z4
+	VPANDQ    Z0, Z4, Z4
+	VMOVDQU64 Z4, 448(BX)
+	LEAQ      (AX)(DX*2), AX
+	ADDQ      $+512, BX
+	ADDQ      $-128, SI
 	CMPQ      DI, AX
 	JLT       end6
-	CMPQ      SI, $+64
+	CMPQ      SI, $+128
 	JGE       loop5
 
 end6:
+	MOVQ src_base+24(FP), DI
+	MOVQ src_len+32(FP), R8
+	LEAQ (DI)(R8*1), DI
+	MOVQ layout_reach+0(CX), R8
+	SUBQ R8, DI
+	SUBQ DX, DI
+	CMPQ SI, $+32
+	JLT  end8
+	CMPQ DI, AX
+	JLT  end8
+
+loop7:
+	VMOVDQU64 (AX), Z4
+	VPERMB    Z4, Z1, Z5
+	VPSRLVD   Z2, Z5, Z5
+	VPANDQ    Z0, Z5, Z5
+	VMOVDQU64 Z5, (BX)
+	VPERMB    Z4, Z3, Z4
+	VPSRLVD   Z2, Z4, Z4
+	VPANDQ    Z0, Z4, Z4
+	VMOVDQU64 Z4, 64(BX)
+	LEAQ      (AX)(DX*2), AX
+	ADDQ      $+128, BX
+	ADDQ      $-32, SI
+	CMPQ      DI, AX
+	JLT       end8
+	CMPQ      SI, $+32
+	JGE       loop7
+
+end8:
 	MOVQ  $-1, DI
 	BZHIQ DX, DI, DI
 	KMOVQ DI, K1
 	CMPQ  SI, $+16
-	JLT   end8
+	JLT   end10
 
-loop7:
+loop9:
 	VMOVDQU8.Z (AX), K1, Z3
 	VPERMB     Z3, Z1, Z3
 	VPSRLVD    Z2, Z3, Z3
@@ -87,15 +136,15 @@ loop7:
 	ADDQ       $+64, BX
 	ADDQ       $-16, SI
 	CMPQ       SI, $+16
-	JGE        loop7
+	JGE        loop9
 
-end8:
+end10:
 	CMPQ       SI, $+1
-	JLT        end9
+	JLT        end11
 	MOVQ       BX, DI
 	ANDQ       $+4095, DI
 	CMPQ       DI, $+4033
-	JGE        end9
+	JGE        end11
 	MOVQ       $-1, DI
 	BZHIQ      SI, DI, DI
 	KMOVQ      DI, K1
@@ -114,10 +163,315 @@ end8:
 	ADDQ       DX, AX
 	XORL       SI, SI
 
-end9:
+end11:
 	JMP end4
 
 based3:
+	MOVL         base+56(FP), DI
+	VMOVQ        DI, X4
+	VPBROADCASTD X4, Z4
+	MOVQ         src_base+24(FP), DI
+	MOVQ         src_len+32(FP), R8
+	LEAQ         (DI)(R8*1), DI
+	MOVQ         layout_reach+0(CX), R8
+	SUBQ         R8, DI
+	SUBQ         DX, DI
+	SUBQ         DX, DI
+	SUBQ         DX, DI
+	SUBQ         DX, DI
+	SUBQ         DX, DI
+	SUBQ         DX, DI
+	SUBQ         DX, DI
+	CMPQ         SI, $+128
+	JLT          end13
+	CMPQ         DI, AX
+	JLT          end13
+
+loop12:
+	VMOVDQU64 (AX), Z5
+	VPERMB    Z5, Z1, Z6
+	VPSRLVD   Z2, Z6, Z6
+	VPANDQ    Z0, Z6, Z6
+	VPADDD    Z4, Z6, Z6
+	VMOVDQU64 Z6, (BX)
+	VPERMB    Z5, Z3, Z5
+	VPSRLVD   Z2, Z5, Z5
+	VPANDQ    Z0, Z5, Z5
+	VPADDD    Z4, Z5, Z5
+	VMOVDQU64 Z5, 64(BX)
+	LEAQ      (AX)(DX*2), AX
+	VMOVDQU64 (AX), Z5
+	VPERMB    Z5, Z1, Z6
+	VPSRLVD   Z2, Z6, Z6
+	VPANDQ    Z0, Z6, Z6
+	VPADDD    Z4, Z6, Z6
+	VMOVDQU64 Z6, 128(BX)
+	VPERMB    Z5, Z3, Z5
+	VPSRLVD   Z2, Z5, Z5
+	VPANDQ    Z0, Z5, Z5
+	VPADDD    Z4, Z5, Z5
+	VMOVDQU64 Z5, 192(BX)
+	LEAQ      (AX)(DX*2), AX
+	VMOVDQU64 (AX), Z5
+	VPERMB    Z5, Z1, Z6
+	VPSRLVD   Z2, Z6, Z6
+	VPANDQ    Z0, Z6, Z6
+	VPADDD    Z4, Z6, Z6
+	VMOVDQU64 Z6, 256(BX)
+	VPERMB    Z5, Z3, Z5
+	VPSRLVD   Z2, Z5, Z5
+	VPANDQ    Z0, Z5, Z5
+	VPADDD    Z4, Z5, Z5
+	VMOVDQU64 Z5, 320(BX)
+	LEAQ      (AX)(DX*2), AX
+	VMOVDQU64 (AX), Z5
+	VPERMB    Z5, Z1, Z6
+	VPSRLVD   Z2, Z6, Z6
+	VPANDQ    Z0, Z6, Z6
+	VPADDD    Z4, Z6, Z6
+	VMOVDQU64 Z6, 384(BX)
+	VPERMB    Z5, Z3, Z5
+	VPSRLVD   Z2, Z5, Z5
+	VPANDQ    Z0, Z5, Z5
+	VPADDD    Z4, Z5, Z5
+	VMOVDQU64 Z5, 448(BX)
+	LEAQ      (AX)(DX*2), AX
+	ADDQ      $+512, BX
+	ADDQ      $-128, SI
+	CMPQ      DI, AX
+	JLT       end13
+	CMPQ      SI, $+128
+	JGE       loop12
+
+end13:
+	MOVQ src_base+24(FP), DI
+	MOVQ src_len+32(FP), R8
+	LEAQ (DI)(R8*1), DI
+	MOVQ layout_reach+0(CX), R8
+	SUBQ R8, DI
+	SUBQ DX, DI
+	CMPQ SI, $+32
+	JLT  end15
+	CMPQ DI, AX
+	JLT  end15
+
+loop14:
+	VMOVDQU64 (AX), Z5
+	VPERMB    Z5, Z1, Z6
+	VPSRLVD   Z2, Z6, Z6
+	VPANDQ    Z0, Z6, Z6
+	VPADDD    Z4, Z6, Z6
+	VMOVDQU64 Z6, (BX)
+	VPERMB    Z5, Z3, Z5
+	VPSRLVD   Z2, Z5, Z5
+	VPANDQ    Z0, Z5, Z5
+	VPADDD    Z4, Z5, Z5
+	VMOVDQU64 Z5, 64(BX)
+	LEAQ      (AX)(DX*2), AX
+	ADDQ      $+128, BX
+	ADDQ      $-32, SI
+	CMPQ      DI, AX
+	JLT       end15
+	CMPQ      SI, $+32
+	JGE       loop14
+
+end15:
+	MOVQ  $-1, DI
+	BZHIQ DX, DI, DI
+	KMOVQ DI, K1
+	CMPQ  SI, $+16
+	JLT   end17
+
+loop16:
+	VMOVDQU8.Z (AX), K1, Z3
+	VPERMB     Z3, Z1, Z3
+	VPSRLVD    Z2, Z3, Z3
+	VPANDQ     Z0, Z3, Z3
+	VPADDD     Z4, Z3, Z3
+	VMOVDQU64  Z3, (BX)
+	ADDQ       DX, AX
+	ADDQ       $+64, BX
+	ADDQ       $-16, SI
+	CMPQ       SI, $+16
+	JGE        loop16
+
+end17:
+	CMPQ       SI, $+1
+	JLT        end18
+	MOVQ       BX, DI
+	ANDQ       $+4095, DI
+	CMPQ       DI, $+4033
+	JGE        end18
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVQ      DI, K1
+	MOVQ       layout_width+0(CX), CX
+	IMULQ      SI, CX
+	ADDQ       $+7, CX
+	SHRQ       $0x03, CX
+	MOVQ       $-1, SI
+	BZHIQ      CX, SI, SI
+	KMOVQ      SI, K2
+	VMOVDQU8.Z (AX), K2, Z3
+	VPERMB     Z3, Z1, Z1
+	VPSRLVD    Z2, Z1, Z1
+	VPANDQ     Z0, Z1, Z0
+	VPADDD     Z4, Z0, Z0
+	VMOVDQU32  Z0, K1, (BX)
+	ADDQ       DX, AX
+	XORL       SI, SI
+
+end18:
+end4:
+	JMP end1
+
+slower2:
+	MOVQ layout_span+0(CX), DI
+	CMPQ DI, $+5
+	JGE  slower19
+	MOVL base+56(FP), DI
+	CMPQ DI, $+1
+	JGE  based20
+	CMPQ DI, $+0
+	JLT  based20
+	MOVQ src_base+24(FP), DI
+	MOVQ src_len+32(FP), R8
+	LEAQ (DI)(R8*1), DI
+	MOVQ layout_reach+0(CX), R8
+	SUBQ R8, DI
+	SUBQ DX, DI
+	SUBQ DX, DI
+	SUBQ DX, DI
+	SUBQ DX, DI
+	SUBQ DX, DI
+	SUBQ DX, DI
+	SUBQ DX, DI
+	CMPQ SI, $+128
+	JLT  end23
+	CMPQ DI, AX
+	JLT  end23
+
+loop22:
+	VPERMB    (AX), Z1, Z3
+	VPSRLVD   Z2, Z3, Z3
+	VPANDQ    Z0, Z3, Z3
+	VMOVDQU64 Z3, (BX)
+	VPERMB    (AX)(DX*1), Z1, Z3
+	VPSRLVD   Z2, Z3, Z3
+	VPANDQ    Z0, Z3, Z3
+	VMOVDQU64 Z3, 64(BX)
+	LEAQ      (AX)(DX*2), AX
+	VPERMB    (AX), Z1, Z3
+	VPSRLVD   Z2, Z3, Z3
+	VPANDQ    Z0, Z3, Z3
+	VMOVDQU64 Z3, 128(BX)
+	VPERMB    (AX)(DX*1), Z1, Z3
+	VPSRLVD   Z2, Z3, Z3
+	VPANDQ    Z0, Z3, Z3
+	VMOVDQU64 Z3, 192(BX)
+	LEAQ      (AX)(DX*2), AX
+	VPERMB    (AX), Z1, Z3
+	VPSRLVD   Z2, Z3, Z3
+	VPANDQ    Z0, Z3, Z3
+	VMOVDQU64 Z3, 256(BX)
+	VPERMB    (AX)(DX*1), Z1, Z3
+	VPSRLVD   Z2, Z3, Z3
+	VPANDQ    Z0, Z3, Z3
+	VMOVDQU64 Z3, 320(BX)
+	LEAQ      (AX)(DX*2), AX
+	VPERMB    (AX), Z1, Z3
+	VPSRLVD   Z2, Z3, Z3
+	VPANDQ    Z0, Z3, Z3
+	VMOVDQU64 Z3, 384(BX)
+	VPERMB    (AX)(DX*1), Z1, Z3
+	VPSRLVD   Z2, Z3, Z3
+	VPANDQ    Z0, Z3, Z3
+	VMOVDQU64 Z3, 448(BX)
+	LEAQ      (AX)(DX*2), AX
+	ADDQ      $+512, BX
+	ADDQ      $-128, SI
+	CMPQ      DI, AX
+	JLT       end23
+	CMPQ      SI, $+128
+	JGE       loop22
+
+end23:
+	MOVQ src_base+24(FP), DI
+	MOVQ src_len+32(FP), R8
+	LEAQ (DI)(R8*1), DI
+	MOVQ layout_reach+0(CX), R8
+	SUBQ R8, DI
+	SUBQ DX, DI
+	CMPQ SI, $+32
+	JLT  end25
+	CMPQ DI, AX
+	JLT  end25
+
+loop24:
+	VPERMB    (AX), Z1, Z3
+	VPSRLVD   Z2, Z3, Z3
+	VPANDQ    Z0, Z3, Z3
+	VMOVDQU64 Z3, (BX)
+	VPERMB    (AX)(DX*1), Z1, Z3
+	VPSRLVD   Z2, Z3, Z3
+	VPANDQ    Z0, Z3, Z3
+	VMOVDQU64 Z3, 64(BX)
+	LEAQ      (AX)(DX*2), AX
+	ADDQ      $+128, BX
+	ADDQ      $-32, SI
+	CMPQ      DI, AX
+	JLT       end25
+	CMPQ      SI, $+32
+	JGE       loop24
+
+end25:
+	MOVQ  $-1, DI
+	BZHIQ DX, DI, DI
+	KMOVQ DI, K1
+	CMPQ  SI, $+16
+	JLT   end27
+
+loop26:
+	VMOVDQU8.Z (AX), K1, Z3
+	VPERMB     Z3, Z1, Z3
+	VPSRLVD    Z2, Z3, Z3
+	VPANDQ     Z0, Z3, Z3
+	VMOVDQU64  Z3, (BX)
+	ADDQ       DX, AX
+	ADDQ       $+64, BX
+	ADDQ       $-16, SI
+	CMPQ       SI, $+16
+	JGE        loop26
+
+end27:
+	CMPQ       SI, $+1
+	JLT        end28
+	MOVQ       BX, DI
+	ANDQ       $+4095, DI
+	CMPQ       DI, $+4033
+	JGE        end28
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVQ      DI, K1
+	MOVQ       layout_width+0(CX), CX
+	IMULQ      SI, CX
+	ADDQ       $+7, CX
+	SHRQ       $0x03, CX
+	MOVQ       $-1, SI
+	BZHIQ      CX, SI, SI
+	KMOVQ      SI, K2
+	VMOVDQU8.Z (AX), K2, Z3
+	VPERMB     Z3, Z1, Z1
+	VPSRLVD    Z2, Z1, Z1
+	VPANDQ     Z0, Z1, Z0
+	VMOVDQU32  Z0, K1, (BX)
+	ADDQ       DX, AX
+	XORL       SI, SI
+
+end28:
+	JMP end21
+
+based20:
 	MOVL         base+56(FP), DI
 	VMOVQ        DI, X3
 	VPBROADCASTD X3, Z3
@@ -129,55 +483,106 @@ based3:
 	SUBQ         DX, DI
 	SUBQ         DX, DI
 	SUBQ         DX, DI
-	CMPQ         SI, $+64
-	JLT          end11
+	SUBQ         DX, DI
+	SUBQ         DX, DI
+	SUBQ         DX, DI
+	SUBQ         DX, DI
+	CMPQ         SI, $+128
+	JLT          end30
 	CMPQ         DI, AX
-	JLT          end11
+	JLT          end30
 
-loop10:
-	VMOVDQU64 (AX), Z4
-	VPERMB    Z4, Z1, Z4
+loop29:
+	VPERMB    (AX), Z1, Z4
 	VPSRLVD   Z2, Z4, Z4
 	VPANDQ    Z0, Z4, Z4
 	VPADDD    Z3, Z4, Z4
 	VMOVDQU64 Z4, (BX)
-	ADDQ      DX, AX
-	VMOVDQU64 (AX), Z4
-	VPERMB    Z4, Z1, Z4
+	VPERMB    (AX)(DX*1), Z1, Z4
 	VPSRLVD   Z2, Z4, Z4
 	VPANDQ    Z0, Z4, Z4
 	VPADDD    Z3, Z4, Z4
 	VMOVDQU64 Z4, 64(BX)
-	ADDQ      DX, AX
-	VMOVDQU64 (AX), Z4
-	VPERMB    Z4, Z1, Z4
+	LEAQ      (AX)(DX*2), AX
+	VPERMB    (AX), Z1, Z4
 	VPSRLVD   Z2, Z4, Z4
 	VPANDQ    Z0, Z4, Z4
 	VPADDD    Z3, Z4, Z4
 	VMOVDQU64 Z4, 128(BX)
-	ADDQ      DX, AX
-	VMOVDQU64 (AX), Z4
-	VPERMB    Z4, Z1, Z4
+	VPERMB    (AX)(DX*1), Z1, Z4
 	VPSRLVD   Z2, Z4, Z4
 	VPANDQ    Z0, Z4, Z4
 	VPADDD    Z3, Z4, Z4
 	VMOVDQU64 Z4, 192(BX)
-	ADDQ      DX, AX
-	ADDQ      $+256, BX
-	ADDQ      $-64, SI
+	LEAQ      (AX)(DX*2), AX
+	VPERMB    (AX), Z1, Z4
+	VPSRLVD   Z2, Z4, Z4
+	VPANDQ    Z0, Z4, Z4
+	VPADDD    Z3, Z4, Z4
+	VMOVDQU64 Z4, 256(BX)
+	VPERMB    (AX)(DX*1), Z1, Z4
+	VPSRLVD   Z2, Z4, Z4
+	VPANDQ    Z0, Z4, Z4
+	VPADDD    Z3, Z4, Z4
+	VMOVDQU64 Z4, 320(BX)
+	LEAQ      (AX)(DX*2), AX
+	VPERMB    (AX), Z1, Z4
+	VPSRLVD   Z2, Z4, Z4
+	VPANDQ    Z0, Z4, Z4
+	VPADDD    Z3, Z4, Z4
+	VMOVDQU64 Z4, 384(BX)
+	VPERMB    (AX)(DX*1), Z1, Z4
+	VPSRLVD   Z2, Z4, Z4
+	VPANDQ    Z0, Z4, Z4
+	VPADDD    Z3, Z4, Z4
+	VMOVDQU64 Z4, 448(BX)
+	LEAQ      (AX)(DX*2), AX
+	ADDQ      $+512, BX
+	ADDQ      $-128, SI
 	CMPQ      DI, AX
-	JLT       end11
-	CMPQ      SI, $+64
-	JGE       loop10
+	JLT       end30
+	CMPQ      SI, $+128
+	JGE       loop29
 
-end11:
+end30:
+	MOVQ src_base+24(FP), DI
+	MOVQ src_len+32(FP), R8
+	LEAQ (DI)(R8*1), DI
+	MOVQ layout_reach+0(CX), R8
+	SUBQ R8, DI
+	SUBQ DX, DI
+	CMPQ SI, $+32
+	JLT  end32
+	CMPQ DI, AX
+	JLT  end32
+
+loop31:
+	VPERMB    (AX), Z1, Z4
+	VPSRLVD   Z2, Z4, Z4
+	VPANDQ    Z0, Z4, Z4
+	VPADDD    Z3, Z4, Z4
+	VMOVDQU64 Z4, (BX)
+	VPERMB    (AX)(DX*1), Z1, Z4
+	VPSRLVD   Z2, Z4, Z4
+	VPANDQ    Z0, Z4, Z4
+	VPADDD    Z3, Z4, Z4
+	VMOVDQU64 Z4, 64(BX)
+	LEAQ      (AX)(DX*2), AX
+	ADDQ      $+128, BX
+	ADDQ      $-32, SI
+	CMPQ      DI, AX
+	JLT       end32
+	CMPQ      SI, $+32
+	JGE       loop31
+
+end32:
 	MOVQ  $-1, DI
 	BZHIQ DX, DI, DI
 	KMOVQ DI, K1
 	CMPQ  SI, $+16
-	JLT   end13
+	JLT   end34
 
-loop12:
+loop33:
 	VMOVDQU8.Z (AX), K1, Z4
 	VPERMB     Z4, Z1, Z4
 	VPSRLVD    Z2, Z4, Z4
@@ -188,15 +593,15 @@ loop12:
 	ADDQ       $+64, BX
 	ADDQ       $-16, SI
 	CMPQ       SI, $+16
-	JGE        loop12
+	JGE        loop33
 
-end13:
+end34:
 	CMPQ       SI, $+1
-	JLT        end14
+	JLT        end35
 	MOVQ       BX, DI
 	ANDQ       $+4095, DI
 	CMPQ       DI, $+4033
-	JGE        end14
+	JGE        end35
 	MOVQ       $-1, DI
 	BZHIQ      SI, DI, DI
 	KMOVQ      DI, K1
@@ -216,73 +621,135 @@ end13:
 	ADDQ       DX, AX
 	XORL       SI, SI
 
-end14:
-end4:
-	JMP end2
+end35:
+end21:
+	JMP end1
 
-wide1:
-	MOVL base+56(FP), DI
-	CMPQ DI, $+1
-	JGE  based15
-	CMPQ DI, $+0
-	JLT  based15
-	MOVQ src_base+24(FP), DI
-	MOVQ src_len+32(FP), R8
-	LEAQ (DI)(R8*1), DI
-	MOVQ layout_reach+0(CX), R8
-	SUBQ R8, DI
-	SUBQ DX, DI
-	SUBQ DX, DI
-	SUBQ DX, DI
-	CMPQ SI, $+64
-	JLT  end18
-	CMPQ DI, AX
-	JLT  end18
+slower19:
+	VMOVDQU64 layout_high+0(CX), Z3
+	MOVL      base+56(FP), DI
+	CMPQ      DI, $+1
+	JGE       based36
+	CMPQ      DI, $+0
+	JLT       based36
+	MOVQ      src_base+24(FP), DI
+	MOVQ      src_len+32(FP), R8
+	LEAQ      (DI)(R8*1), DI
+	MOVQ      layout_reach+0(CX), R8
+	SUBQ      R8, DI
+	SUBQ      DX, DI
+	SUBQ      DX, DI
+	SUBQ      DX, DI
+	SUBQ      DX, DI
+	SUBQ      DX, DI
+	SUBQ      DX, DI
+	SUBQ      DX, DI
+	CMPQ      SI, $+128
+	JLT       end39
+	CMPQ      DI, AX
+	JLT       end39
 
-loop17:
+loop38:
 	VMOVDQU64 (AX), Z4
 	VPERMB    Z4, Z1, Z5
 	VPERMB    Z4, Z3, Z4
 	VPSHRDVD  Z2, Z4, Z5
 	VPANDQ    Z0, Z5, Z4
 	VMOVDQU64 Z4, (BX)
-	ADDQ      DX, AX
-	VMOVDQU64 (AX), Z4
+	VMOVDQU64 (AX)(DX*1), Z4
 	VPERMB    Z4, Z1, Z5
 	VPERMB    Z4, Z3, Z4
 	VPSHRDVD  Z2, Z4, Z5
 	VPANDQ    Z0, Z5, Z4
 	VMOVDQU64 Z4, 64(BX)
-	ADDQ      DX, AX
+	LEAQ      (AX)(DX*2), AX
 	VMOVDQU64 (AX), Z4
 	VPERMB    Z4, Z1, Z5
 	VPERMB    Z4, Z3, Z4
 	VPSHRDVD  Z2, Z4, Z5
 	VPANDQ    Z0, Z5, Z4
 	VMOVDQU64 Z4, 128(BX)
-	ADDQ      DX, AX
-	VMOVDQU64 (AX), Z4
+	VMOVDQU64 (AX)(DX*1), Z4
 	VPERMB    Z4, Z1, Z5
 	VPERMB    Z4, Z3, Z4
 	VPSHRDVD  Z2, Z4, Z5
 	VPANDQ    Z0, Z5, Z4
 	VMOVDQU64 Z4, 192(BX)
-	ADDQ      DX, AX
-	ADDQ      $+256, BX
-	ADDQ      $-64, SI
+	LEAQ      (AX)(DX*2), AX
+	VMOVDQU64 (AX), Z4
+	VPERMB    Z4, Z1, Z5
+	VPERMB    Z4, Z3, Z4
+	VPSHRDVD  Z2, Z4, Z5
+	VPANDQ    Z0, Z5, Z4
+	VMOVDQU64 Z4, 256(BX)
+	VMOVDQU64 (AX)(DX*1), Z4
+	VPERMB    Z4, Z1, Z5
+	VPERMB    Z4, Z3, Z4
+	VPSHRDVD  Z2, Z4, Z5
+	VPANDQ    Z0, Z5, Z4
+	VMOVDQU64 Z4, 320(BX)
+	LEAQ      (AX)(DX*2), AX
+	VMOVDQU64 (AX), Z4
+	VPERMB    Z4, Z1, Z5
+	VPERMB    Z4, Z3, Z4
+	VPSHRDVD  Z2, Z4, Z5
+	VPANDQ    Z0, Z5, Z4
+	VMOVDQU64 Z4, 384(BX)
+	VMOVDQU64 (AX)(DX*1), Z4
+	VPERMB    Z4, Z1, Z5
+	VPERMB    Z4, Z3, Z4
+	VPSHRDVD  Z2, Z4, Z5
+	VPANDQ    Z0, Z5, Z4
+	VMOVDQU64 Z4, 448(BX)
+	LEAQ      (AX)(DX*2), AX
+	ADDQ      $+512, BX
+	ADDQ      $-128, SI
 	CMPQ      DI, AX
-	JLT       end18
-	CMPQ      SI, $+64
-	JGE       loop17
+	JLT       end39
+	CMPQ      SI, $+128
+	JGE       loop38
 
-end18:
+end39:
+	MOVQ src_base+24(FP), DI
+	MOVQ src_len+32(FP), R8
+	LEAQ (DI)(R8*1), DI
+	MOVQ layout_reach+0(CX), R8
+	SUBQ R8, DI
+	SUBQ DX, DI
+	CMPQ SI, $+32
+	JLT  end41
+	CMPQ DI, AX
+	JLT  end41
+
+loop40:
+	VMOVDQU64 (AX), Z4
+	VPERMB    Z4, Z1, Z5
+	VPERMB    Z4, Z3, Z4
+	VPSHRDVD  Z2, Z4, Z5
+	VPANDQ    Z0, Z5, Z4
+	VMOVDQU64 Z4, (BX)
+	VMOVDQU64 (AX)(DX*1), Z4
+	VPERMB    Z4, Z1, Z5
+	VPERMB    Z4, Z3, Z4
+	VPSHRDVD  Z2, Z4, Z5
+	VPANDQ    Z0, Z5, Z4
+	VMOVDQU64 Z4, 64(BX)
+	LEAQ      (AX)(DX*2), AX
+	ADDQ      $+128, BX
+	ADDQ      $-32, SI
+	CMPQ      DI, AX
+	JLT       end41
+	CMPQ      SI, $+32
+	JGE       loop40
+
+end41:
 	MOVQ  $-1, DI
 	BZHIQ DX, DI, DI
 	KMOVQ DI, K1
 	CMPQ  SI, $+16
-	JLT   end20
+	JLT   end43
 
-loop19:
+loop42:
 	VMOVDQU8.Z (AX), K1, Z4
 	VPERMB     Z4, Z1, Z5
 	VPERMB     Z4, Z3, Z4
@@ -293,15 +760,15 @@ loop19:
 	ADDQ       $+64, BX
 	ADDQ       $-16, SI
 	CMPQ       SI, $+16
-	JGE        loop19
+	JGE        loop42
 
-end20:
+end43:
 	CMPQ       SI, $+1
-	JLT        end21
+	JLT        end44
 	MOVQ       BX, DI
 	ANDQ       $+4095, DI
 	CMPQ       DI, $+4033
-	JGE        end21
+	JGE        end44
 	MOVQ       $-1, DI
 	BZHIQ      SI, DI, DI
 	KMOVQ      DI, K1
@@ -321,10 +788,10 @@ end20:
 	ADDQ       DX, AX
 	XORL       SI, SI
 
-end21:
-	JMP end16
+end44:
+	JMP end37
 
-based15:
+based36:
 	MOVL         base+56(FP), DI
 	VMOVQ        DI, X4
 	VPBROADCASTD X4, Z4
@@ -336,12 +803,16 @@ based15:
 	SUBQ         DX, DI
 	SUBQ         DX, DI
 	SUBQ         DX, DI
-	CMPQ         SI, $+64
-	JLT          end23
+	SUBQ         DX, DI
+	SUBQ         DX, DI
+	SUBQ         DX, DI
+	SUBQ         DX, DI
+	CMPQ         SI, $+128
+	JLT          end46
 	CMPQ         DI, AX
-	JLT          end23
+	JLT          end46
 
-loop22:
+loop45:
 	VMOVDQU64 (AX), Z5
 	VPERMB    Z5, Z1, Z6
 	VPERMB    Z5, Z3, Z5
@@ -349,15 +820,14 @@ loop22:
 	VPANDQ    Z0, Z6, Z5
 	VPADDD    Z4, Z5, Z5
 	VMOVDQU64 Z5, (BX)
-	ADDQ      DX, AX
-	VMOVDQU64 (AX), Z5
+	VMOVDQU64 (AX)(DX*1), Z5
 	VPERMB    Z5, Z1, Z6
 	VPERMB    Z5, Z3, Z5
 	VPSHRDVD  Z2, Z5, Z6
 	VPANDQ    Z0, Z6, Z5
 	VPADDD    Z4, Z5, Z5
 	VMOVDQU64 Z5, 64(BX)
-	ADDQ      DX, AX
+	LEAQ      (AX)(DX*2), AX
 	VMOVDQU64 (AX), Z5
 	VPERMB    Z5, Z1, Z6
 	VPERMB    Z5, Z3, Z5
@@ -365,30 +835,94 @@ loop22:
 	VPANDQ    Z0, Z6, Z5
 	VPADDD    Z4, Z5, Z5
 	VMOVDQU64 Z5, 128(BX)
-	ADDQ      DX, AX
-	VMOVDQU64 (AX), Z5
+	VMOVDQU64 (AX)(DX*1), Z5
 	VPERMB    Z5, Z1, Z6
 	VPERMB    Z5, Z3, Z5
 	VPSHRDVD  Z2, Z5, Z6
 	VPANDQ    Z0, Z6, Z5
 	VPADDD    Z4, Z5, Z5
 	VMOVDQU64 Z5, 192(BX)
-	ADDQ      DX, AX
-	ADDQ      $+256, BX
-	ADDQ      $-64, SI
+	LEAQ      (AX)(DX*2), AX
+	VMOVDQU64 (AX), Z5
+	VPERMB    Z5, Z1, Z6
+	VPERMB    Z5, Z3, Z5
+	VPSHRDVD  Z2, Z5, Z6
+	VPANDQ    Z0, Z6, Z5
+	VPADDD    Z4, Z5, Z5
+	VMOVDQU64 Z5, 256(BX)
+	VMOVDQU64 (AX)(DX*1), Z5
+	VPERMB    Z5, Z1, Z6
+	VPERMB    Z5, Z3, Z5
+	VPSHRDVD  Z2, Z5, Z6
+	VPANDQ    Z0, Z6, Z5
+	VPADDD    Z4, Z5, Z5
+	VMOVDQU64 Z5, 320(BX)
+	LEAQ      (AX)(DX*2), AX
+	VMOVDQU64 (AX), Z5
+	VPERMB    Z5, Z1, Z6
+	VPERMB    Z5, Z3, Z5
+	VPSHRDVD  Z2, Z5, Z6
+	VPANDQ    Z0, Z6, Z5
+	VPADDD    Z4, Z5, Z5
+	VMOVDQU64 Z5, 384(BX)
+	VMOVDQU64 (AX)(DX*1), Z5
+	VPERMB    Z5, Z1, Z6
+	VPERMB    Z5, Z3, Z5
+	VPSHRDVD  Z2, Z5, Z6
+	VPANDQ    Z0, Z6, Z5
+	VPADDD    Z4, Z5, Z5
+	VMOVDQU64 Z5, 448(BX)
+	LEAQ      (AX)(DX*2), AX
+	ADDQ      $+512, BX
+	ADDQ      $-128, SI
 	CMPQ      DI, AX
-	JLT       end23
-	CMPQ      SI, $+64
-	JGE       loop22
+	JLT       end46
+	CMPQ      SI, $+128
+	JGE       loop45
 
-end23:
+end46:
+	MOVQ src_base+24(FP), DI
+	MOVQ src_len+32(FP), R8
+	LEAQ (DI)(R8*1), DI
+	MOVQ layout_reach+0(CX), R8
+	SUBQ R8, DI
+	SUBQ DX, DI
+	CMPQ SI, $+32
+	JLT  end48
+	CMPQ DI, AX
+	JLT  end48
+
+loop47:
+	VMOVDQU64 (AX), Z5
+	VPERMB    Z5, Z1, Z6
+	VPERMB    Z5, Z3, Z5
+	VPSHRDVD  Z2, Z5, Z6
+	VPANDQ    Z0, Z6, Z5
+	VPADDD    Z4, Z5, Z5
+	VMOVDQU64 Z5, (BX)
+	VMOVDQU64 (AX)(DX*1), Z5
+	VPERMB    Z5, Z1, Z6
+	VPERMB    Z5, Z3, Z5
+	VPSHRDVD  Z2, Z5, Z6
+	VPANDQ    Z0, Z6, Z5
+	VPADDD    Z4, Z5, Z5
+	VMOVDQU64 Z5, 64(BX)
+	LEAQ      (AX)(DX*2), AX
+	ADDQ      $+128, BX
+	ADDQ      $-32, SI
+	CMPQ      DI, AX
+	JLT       end48
+	CMPQ      SI, $+32
+	JGE       loop47
+
+end48:
 	MOVQ  $-1, DI
 	BZHIQ DX, DI, DI
 	KMOVQ DI, K1
 	CMPQ  SI, $+16
-	JLT   end25
+	JLT   end50
 
-loop24:
+loop49:
 	VMOVDQU8.Z (AX), K1, Z5
 	VPERMB     Z5, Z1, Z6
 	VPERMB     Z5, Z3, Z5
@@ -400,15 +934,15 @@ loop24:
 	ADDQ       $+64, BX
 	ADDQ       $-16, SI
 	CMPQ       SI, $+16
-	JGE        loop24
+	JGE        loop49
 
-end25:
+end50:
 	CMPQ       SI, $+1
-	JLT        end26
+	JLT        end51
 	MOVQ       BX, DI
 	ANDQ       $+4095, DI
 	CMPQ       DI, $+4033
-	JGE        end26
+	JGE        end51
 	MOVQ       $-1, DI
 	BZHIQ      SI, DI, DI
 	KMOVQ      DI, K1
@@ -429,9 +963,9 @@ end25:
 	ADDQ       DX, AX
 	XORL       SI, SI
 
-end26:
-end16:
-end2:
+end51:
+end37:
+end1:
 	MOVQ dst_len+8(FP), AX
 	SUBQ SI, AX
 	MOVQ AX, done+64(FP)
@@ -449,10 +983,9 @@ TEXT ·unpack64AVX512(SB), NOSPLIT, $0-72
 	VMOVDQU64 layout_mask+0(CX), Z0
 	VMOVDQU64 layout_low+0(CX), Z1
 	VMOVDQU64 layout_below+0(CX), Z2
-	VMOVDQU64 layout_high+0(CX), Z3
-	MOVQ      layout_span+0(CX), DI
-	CMPQ      DI, $+9
-	JGE       wide1
+	CMPQ      DX, $+33
+	JGE       slower2
+	VMOVDQU64 layout_next+0(CX), Z3
 	MOVQ      base+56(FP), DI
 	CMPQ      DI, $+1
 	JGE       based3
@@ -466,51 +999,101 @@ TEXT ·unpack64AVX512(SB), NOSPLIT, $0-72
 	SUBQ      DX, DI
 	SUBQ      DX, DI
 	SUBQ      DX, DI
-	CMPQ      SI, $+32
+	SUBQ      DX, DI
+	SUBQ      DX, DI
+	SUBQ      DX, DI
+	SUBQ      DX, DI
+	CMPQ      SI, $+64
 	JLT       end6
 	CMPQ      DI, AX
 	JLT       end6
 
 loop5:
-	VMOVDQU64 (AX), Z3
-	VPERMB    Z3, Z1, Z3
-	VPSRLVQ   Z2, Z3, Z3
-	VPANDQ    Z0, Z3, Z3
-	VMOVDQU64 Z3, (BX)
-	ADDQ      DX, AX
-	VMOVDQU64 (AX), Z3
-	VPERMB    Z3, Z1, Z3
-	VPSRLVQ   Z2, Z3, Z3
-	VPANDQ    Z0, Z3, Z3
-	VMOVDQU64 Z3, 64(BX)
-	ADDQ      DX, AX
-	VMOVDQU64 (AX), Z3
-	VPERMB    Z3, Z1, Z3
-	VPSRLVQ   Z2, Z3, Z3
-	VPANDQ    Z0, Z3, Z3
-	VMOVDQU64 Z3, 128(BX)
-	ADDQ      DX, AX
-	VMOVDQU64 (AX), Z3
-	VPERMB    Z3, Z1, Z3
-	VPSRLVQ   Z2, Z3, Z3
-	VPANDQ    Z0, Z3, Z3
-	VMOVDQU64 Z3, 192(BX)
-	ADDQ      DX, AX
-	ADDQ      $+256, BX
-	ADDQ      $-32, SI
+	VMOVDQU64 (AX), Z4
+	VPERMB    Z4, Z1, Z5
+	VPSRLVQ   Z2, Z5, Z5
+	VPANDQ    Z0, Z5, Z5
+	VMOVDQU64 Z5, (BX)
+	VPERMB    Z4, Z3, Z4
+	VPSRLVQ   Z2, Z4, Z4
+	VPANDQ    Z0, Z4, Z4
+	VMOVDQU64 Z4, 64(BX)
+	LEAQ      (AX)(DX*2), AX
+	VMOVDQU64 (AX), Z4
+	VPERMB    Z4, Z1, Z5
+	VPSRLVQ   Z2, Z5, Z5
+	VPANDQ    Z0, Z5, Z5
+	VMOVDQU64 Z5, 128(BX)
+	VPERMB    Z4, Z3, Z4
+	VPSRLVQ   Z2, Z4, Z4
+	VPANDQ    Z0, Z4, Z4
+	VMOVDQU64 Z4, 192(BX)
+	LEAQ      (AX)(DX*2), AX
+	VMOVDQU64 (AX), Z4
+	VPERMB    Z4, Z1, Z5
+	VPSRLVQ   Z2, Z5, Z5
+	VPANDQ    Z0, Z5, Z5
+	VMOVDQU64 Z5, 256(BX)
+	VPERMB    Z4, Z3, Z4
+	VPSRLVQ   Z2, Z4, Z4
+	VPANDQ    Z0, Z4, Z4
+	VMOVDQU64 Z4, 320(BX)
+	LEAQ      (AX)(DX*2), AX
+	VMOVDQU64 (AX), Z4
+	VPERMB    Z4, Z1, Z5
+	VPSRLVQ   Z2, Z5, Z5
+	VPANDQ    Z0, Z5, Z5
+	VMOVDQU64 Z5, 384(BX)
+	VPERMB    Z4, Z3, Z4
+	VPSRLVQ   Z2, Z4, Z4
+	VPANDQ    Z0, Z4, Z4
+	VMOVDQU64 Z4, 448(BX)
+	LEAQ      (AX)(DX*2), AX
+	ADDQ      $+512, BX
+	ADDQ      $-64, SI
 	CMPQ      DI, AX
 	JLT       end6
-	CMPQ      SI, $+32
+	CMPQ      SI, $+64
 	JGE       loop5
 
 end6:
+	MOVQ src_base+24(FP), DI
+	MOVQ src_len+32(FP), R8
+	LEAQ (DI)(R8*1), DI
+	MOVQ layout_reach+0(CX), R8
+	SUBQ R8, DI
+	SUBQ DX, DI
+	CMPQ SI, $+16
+	JLT  end8
+	CMPQ DI, AX
+	JLT  end8
+
+loop7:
+	VMOVDQU64 (AX), Z4
+	VPERMB    Z4, Z1, Z5
+	VPSRLVQ   Z2, Z5, Z5
+	VPANDQ    Z0, Z5, Z5
+	VMOVDQU64 Z5, (BX)
+	VPERMB    Z4, Z3, Z4
+	VPSRLVQ   Z2, Z4, Z4
+	VPANDQ    Z0, Z4, Z4
+	VMOVDQU64 Z4, 64(BX)
+	LEAQ      (AX)(DX*2), AX
+	ADDQ      $+128, BX
+	ADDQ      $-16, SI
+	CMPQ      DI, AX
+	JLT       end8
+	CMPQ      SI, $+16
+	JGE       loop7
+
+end8:
 	MOVQ  $-1, DI
 	BZHIQ DX, DI, DI
 	KMOVQ DI, K1
 	CMPQ  SI, $+8
-	JLT   end8
+	JLT   end10
 
-loop7:
+loop9:
 	VMOVDQU8.Z (AX), K1, Z3
 	VPERMB     Z3, Z1, Z3
 	VPSRLVQ    Z2, Z3, Z3
@@ -520,15 +1103,15 @@ loop7:
 	ADDQ       $+64, BX
 	ADDQ       $-8, SI
 	CMPQ       SI, $+8
-	JGE        loop7
+	JGE        loop9
 
-end8:
+end10:
 	CMPQ       SI, $+1
-	JLT        end9
+	JLT        end11
 	MOVQ       BX, DI
 	ANDQ       $+4095, DI
 	CMPQ       DI, $+4033
-	JGE        end9
+	JGE        end11
 	MOVQ       $-1, DI
 	BZHIQ      SI, DI, DI
 	KMOVQ      DI, K1
@@ -547,10 +1130,315 @@ end8:
 	ADDQ       DX, AX
 	XORL       SI, SI
 
-end9:
+end11:
 	JMP end4
 
 based3:
+	MOVQ         base+56(FP), DI
+	VMOVQ        DI, X4
+	VPBROADCASTQ X4, Z4
+	MOVQ         src_base+24(FP), DI
+	MOVQ         src_len+32(FP), R8
+	LEAQ         (DI)(R8*1), DI
+	MOVQ         layout_reach+0(CX), R8
+	SUBQ         R8, DI
+	SUBQ         DX, DI
+	SUBQ         DX, DI
+	SUBQ         DX, DI
+	SUBQ         DX, DI
+	SUBQ         DX, DI
+	SUBQ         DX, DI
+	SUBQ         DX, DI
+	CMPQ         SI, $+64
+	JLT          end13
+	CMPQ         DI, AX
+	JLT          end13
+
+loop12:
+	VMOVDQU64 (AX), Z5
+	VPERMB    Z5, Z1, Z6
+	VPSRLVQ   Z2, Z6, Z6
+	VPANDQ    Z0, Z6, Z6
+	VPADDQ    Z4, Z6, Z6
+	VMOVDQU64 Z6, (BX)
+	VPERMB    Z5, Z3, Z5
+	VPSRLVQ   Z2, Z5, Z5
+	VPANDQ    Z0, Z5, Z5
+	VPADDQ    Z4, Z5, Z5
+	VMOVDQU64 Z5, 64(BX)
+	LEAQ      (AX)(DX*2), AX
+	VMOVDQU64 (AX), Z5
+	VPERMB    Z5, Z1, Z6
+	VPSRLVQ   Z2, Z6, Z6
+	VPANDQ    Z0, Z6, Z6
+	VPADDQ    Z4, Z6, Z6
+	VMOVDQU64 Z6, 128(BX)
+	VPERMB    Z5, Z3, Z5
+	VPSRLVQ   Z2, Z5, Z5
+	VPANDQ    Z0, Z5, Z5
+	VPADDQ    Z4, Z5, Z5
+	VMOVDQU64 Z5, 192(BX)
+	LEAQ      (AX)(DX*2), AX
+	VMOVDQU64 (AX), Z5
+	VPERMB    Z5, Z1, Z6
+	VPSRLVQ   Z2, Z6, Z6
+	VPANDQ    Z0, Z6, Z6
+	VPADDQ    Z4, Z6, Z6
+	VMOVDQU64 Z6, 256(BX)
+	VPERMB    Z5, Z3, Z5
+	VPSRLVQ   Z2, Z5, Z5
+	VPANDQ    Z0, Z5, Z5
+	VPADDQ    Z4, Z5, Z5
+	VMOVDQU64 Z5, 320(BX)
+	LEAQ      (AX)(DX*2), AX
+	VMOVDQU64 (AX), Z5
+	VPERMB    Z5, Z1, Z6
+	VPSRLVQ   Z2, Z6, Z6
+	VPANDQ    Z0, Z6, Z6
+	VPADDQ    Z4, Z6, Z6
+	VMOVDQU64 Z6, 384(BX)
+	VPERMB    Z5, Z3, Z5
+	VPSRLVQ   Z2, Z5, Z5
+	VPANDQ    Z0, Z5, Z5
+	VPADDQ    Z4, Z5, Z5
+	VMOVDQU64 Z5, 448(BX)
+	LEAQ      (AX)(DX*2), AX
+	ADDQ      $+512, BX
+	ADDQ      $-64, SI
+	CMPQ      DI, AX
+	JLT       end13
+	CMPQ      SI, $+64
+	JGE       loop12
+
+end13:
+	MOVQ src_base+24(FP), DI
+	MOVQ src_len+32(FP), R8
+	LEAQ (DI)(R8*1), DI
+	MOVQ layout_reach+0(CX), R8
+	SUBQ R8, DI
+	SUBQ DX, DI
+	CMPQ SI, $+16
+	JLT  end15
+	CMPQ DI, AX
+	JLT  end15
+
+loop14:
+	VMOVDQU64 (AX), Z5
+	VPERMB    Z5, Z1, Z6
+	VPSRLVQ   Z2, Z6, Z6
+	VPANDQ    Z0, Z6, Z6
+	VPADDQ    Z4, Z6, Z6
+	VMOVDQU64 Z6, (BX)
+	VPERMB    Z5, Z3, Z5
+	VPSRLVQ   Z2, Z5, Z5
+	VPANDQ    Z0, Z5, Z5
+	VPADDQ    Z4, Z5, Z5
+	VMOVDQU64 Z5, 64(BX)
+	LEAQ      (AX)(DX*2), AX
+	ADDQ      $+128, BX
+	ADDQ      $-16, SI
+	CMPQ      DI, AX
+	JLT       end15
+	CMPQ      SI, $+16
+	JGE       loop14
+
+end15:
+	MOVQ  $-1, DI
+	BZHIQ DX, DI, DI
+	KMOVQ DI, K1
+	CMPQ  SI, $+8
+	JLT   end17
+
+loop16:
+	VMOVDQU8.Z (AX), K1, Z3
+	VPERMB     Z3, Z1, Z3
+	VPSRLVQ    Z2, Z3, Z3
+	VPANDQ     Z0, Z3, Z3
+	VPADDQ     Z4, Z3, Z3
+	VMOVDQU64  Z3, (BX)
+	ADDQ       DX, AX
+	ADDQ       $+64, BX
+	ADDQ       $-8, SI
+	CMPQ       SI, $+8
+	JGE        loop16
+
+end17:
+	CMPQ       SI, $+1
+	JLT        end18
+	MOVQ       BX, DI
+	ANDQ       $+4095, DI
+	CMPQ       DI, $+4033
+	JGE        end18
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVQ      DI, K1
+	MOVQ       layout_width+0(CX), CX
+	IMULQ      SI, CX
+	ADDQ       $+7, CX
+	SHRQ       $0x03, CX
+	MOVQ       $-1, SI
+	BZHIQ      CX, SI, SI
+	KMOVQ      SI, K2
+	VMOVDQU8.Z (AX), K2, Z3
+	VPERMB     Z3, Z1, Z1
+	VPSRLVQ    Z2, Z1, Z1
+	VPANDQ     Z0, Z1, Z0
+	VPADDQ     Z4, Z0, Z0
+	VMOVDQU64  Z0, K1, (BX)
+	ADDQ       DX, AX
+	XORL       SI, SI
+
+end18:
+end4:
+	JMP end1
+
+slower2:
+	MOVQ layout_span+0(CX), DI
+	CMPQ DI, $+9
+	JGE  slower19
+	MOVQ base+56(FP), DI
+	CMPQ DI, $+1
+	JGE  based20
+	CMPQ DI, $+0
+	JLT  based20
+	MOVQ src_base+24(FP), DI
+	MOVQ src_len+32(FP), R8
+	LEAQ (DI)(R8*1), DI
+	MOVQ layout_reach+0(CX), R8
+	SUBQ R8, DI
+	SUBQ DX, DI
+	SUBQ DX, DI
+	SUBQ DX, DI
+	SUBQ DX, DI
+	SUBQ DX, DI
+	SUBQ DX, DI
+	SUBQ DX, DI
+	CMPQ SI, $+64
+	JLT  end23
+	CMPQ DI, AX
+	JLT  end23
+
+loop22:
+	VPERMB    (AX), Z1, Z3
+	VPSRLVQ   Z2, Z3, Z3
+	VPANDQ    Z0, Z3, Z3
+	VMOVDQU64 Z3, (BX)
+	VPERMB    (AX)(DX*1), Z1, Z3
+	VPSRLVQ   Z2, Z3, Z3
+	VPANDQ    Z0, Z3, Z3
+	VMOVDQU64 Z3, 64(BX)
+	LEAQ      (AX)(DX*2), AX
+	VPERMB    (AX), Z1, Z3
+	VPSRLVQ   Z2, Z3, Z3
+	VPANDQ    Z0, Z3, Z3
+	VMOVDQU64 Z3, 128(BX)
+	VPERMB    (AX)(DX*1), Z1, Z3
+	VPSRLVQ   Z2, Z3, Z3
+	VPANDQ    Z0, Z3, Z3
+	VMOVDQU64 Z3, 192(BX)
+	LEAQ      (AX)(DX*2), AX
+	VPERMB    (AX), Z1, Z3
+	VPSRLVQ   Z2, Z3, Z3
+	VPANDQ    Z0, Z3, Z3
+	VMOVDQU64 Z3, 256(BX)
+	VPERMB    (AX)(DX*1), Z1, Z3
+	VPSRLVQ   Z2, Z3, Z3
+	VPANDQ    Z0, Z3, Z3
+	VMOVDQU64 Z3, 320(BX)
+	LEAQ      (AX)(DX*2), AX
+	VPERMB    (AX), Z1, Z3
+	VPSRLVQ   Z2, Z3, Z3
+	VPANDQ    Z0, Z3, Z3
+	VMOVDQU64 Z3, 384(BX)
+	VPERMB    (AX)(DX*1), Z1, Z3
+	VPSRLVQ   Z2, Z3, Z3
+	VPANDQ    Z0, Z3, Z3
+	VMOVDQU64 Z3, 448(BX)
+	LEAQ      (AX)(DX*2), AX
+	ADDQ      $+512, BX
+	ADDQ      $-64, SI
+	CMPQ      DI, AX
+	JLT       end23
+	CMPQ      SI, $+64
+	JGE       loop22
+
+end23:
+	MOVQ src_base+24(FP), DI
+	MOVQ src_len+32(FP), R8
+	LEAQ (DI)(R8*1), DI
+	MOVQ layout_reach+0(CX), R8
+	SUBQ R8, DI
+	SUBQ DX, DI
+	CMPQ SI, $+16
+	JLT  end25
+	CMPQ DI, AX
+	JLT  end25
+
+loop24:
+	VPERMB    (AX), Z1, Z3
+	VPSRLVQ   Z2, Z3, Z3
+	VPANDQ    Z0, Z3, Z3
+	VMOVDQU64 Z3, (BX)
+	VPERMB    (AX)(DX*1), Z1, Z3
+	VPSRLVQ   Z2, Z3, Z3
+	VPANDQ    Z0, Z3, Z3
+	VMOVDQU64 Z3, 64(BX)
+	LEAQ      (AX)(DX*2), AX
+	ADDQ      $+128, BX
+	ADDQ      $-16, SI
+	CMPQ      DI, AX
+	JLT       end25
+	CMPQ      SI, $+16
+	JGE       loop24
+
+end25:
+	MOVQ  $-1, DI
+	BZHIQ DX, DI, DI
+	KMOVQ DI, K1
+	CMPQ  SI, $+8
+	JLT   end27
+
+loop26:
+	VMOVDQU8.Z (AX), K1, Z3
+	VPERMB     Z3, Z1, Z3
+	VPSRLVQ    Z2, Z3, Z3
+	VPANDQ     Z0, Z3, Z3
+	VMOVDQU64  Z3, (BX)
+	ADDQ       DX, AX
+	ADDQ       $+64, BX
+	ADDQ       $-8, SI
+	CMPQ       SI, $+8
+	JGE        loop26
+
+end27:
+	CMPQ       SI, $+1
+	JLT        end28
+	MOVQ       BX, DI
+	ANDQ       $+4095, DI
+	CMPQ       DI, $+4033
+	JGE        end28
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, DI
+	KMOVQ      DI, K1
+	MOVQ       layout_width+0(CX), CX
+	IMULQ      SI, CX
+	ADDQ       $+7, CX
+	SHRQ       $0x03, CX
+	MOVQ       $-1, SI
+	BZHIQ      CX, SI, SI
+	KMOVQ      SI, K2
+	VMOVDQU8.Z (AX), K2, Z3
+	VPERMB     Z3, Z1, Z1
+	VPSRLVQ    Z2, Z1, Z1
+	VPANDQ     Z0, Z1, Z0
+	VMOVDQU64  Z0, K1, (BX)
+	ADDQ       DX, AX
+	XORL       SI, SI
+
+end28:
+	JMP end21
+
+based20:
 	MOVQ         base+56(FP), DI
 	VMOVQ        DI, X3
 	VPBROADCASTQ X3, Z3
@@ -562,55 +1450,106 @@ based3:
 	SUBQ         DX, DI
 	SUBQ         DX, DI
 	SUBQ         DX, DI
-	CMPQ         SI, $+32
-	JLT          end11
+	SUBQ         DX, DI
+	SUBQ         DX, DI
+	SUBQ         DX, DI
+	SUBQ         DX, DI
+	CMPQ         SI, $+64
+	JLT          end30
 	CMPQ         DI, AX
-	JLT          end11
+	JLT          end30
 
-loop10:
-	VMOVDQU64 (AX), Z4
-	VPERMB    Z4, Z1, Z4
+loop29:
+	VPERMB    (AX), Z1, Z4
 	VPSRLVQ   Z2, Z4, Z4
 	VPANDQ    Z0, Z4, Z4
 	VPADDQ    Z3, Z4, Z4
 	VMOVDQU64 Z4, (BX)
-	ADDQ      DX, AX
-	VMOVDQU64 (AX), Z4
-	VPERMB    Z4, Z1, Z4
+	VPERMB    (AX)(DX*1), Z1, Z4
 	VPSRLVQ   Z2, Z4, Z4
 	VPANDQ    Z0, Z4, Z4
 	VPADDQ    Z3, Z4, Z4
 	VMOVDQU64 Z4, 64(BX)
-	ADDQ      DX, AX
-	VMOVDQU64 (AX), Z4
-	VPERMB    Z4, Z1, Z4
+	LEAQ      (AX)(DX*2), AX
+	VPERMB    (AX), Z1, Z4
 	VPSRLVQ   Z2, Z4, Z4
 	VPANDQ    Z0, Z4, Z4
 	VPADDQ    Z3, Z4, Z4
 	VMOVDQU64 Z4, 128(BX)
-	ADDQ      DX, AX
-	VMOVDQU64 (AX), Z4
-	VPERMB    Z4, Z1, Z4
+	VPERMB    (AX)(DX*1), Z1, Z4
 	VPSRLVQ   Z2, Z4, Z4
 	VPANDQ    Z0, Z4, Z4
 	VPADDQ    Z3, Z4, Z4
 	VMOVDQU64 Z4, 192(BX)
-	ADDQ      DX, AX
-	ADDQ      $+256, BX
-	ADDQ      $-32, SI
+	LEAQ      (AX)(DX*2), AX
+	VPERMB    (AX), Z1, Z4
+	VPSRLVQ   Z2, Z4, Z4
+	VPANDQ    Z0, Z4, Z4
+	VPADDQ    Z3, Z4, Z4
+	VMOVDQU64 Z4, 256(BX)
+	VPERMB    (AX)(DX*1), Z1, Z4
+	VPSRLVQ   Z2, Z4, Z4
+	VPANDQ    Z0, Z4, Z4
+	VPADDQ    Z3, Z4, Z4
+	VMOVDQU64 Z4, 320(BX)
+	LEAQ      (AX)(DX*2), AX
+	VPERMB    (AX), Z1, Z4
+	VPSRLVQ   Z2, Z4, Z4
+	VPANDQ    Z0, Z4, Z4
+	VPADDQ    Z3, Z4, Z4
+	VMOVDQU64 Z4, 384(BX)
+	VPERMB    (AX)(DX*1), Z1, Z4
+	VPSRLVQ   Z2, Z4, Z4
+	VPANDQ    Z0, Z4, Z4
+	VPADDQ    Z3, Z4, Z4
+	VMOVDQU64 Z4, 448(BX)
+	LEAQ      (AX)(DX*2), AX
+	ADDQ      $+512, BX
+	ADDQ      $-64, SI
 	CMPQ      DI, AX
-	JLT       end11
-	CMPQ      SI, $+32
-	JGE       loop10
+	JLT       end30
+	CMPQ      SI, $+64
+	JGE       loop29
 
-end11:
+end30:
+	MOVQ src_base+24(FP), DI
+	MOVQ src_len+32(FP), R8
+	LEAQ (DI)(R8*1), DI
+	MOVQ layout_reach+0(CX), R8
+	SUBQ R8, DI
+	SUBQ DX, DI
+	CMPQ SI, $+16
+	JLT  end32
+	CMPQ DI, AX
+	JLT  end32
+
+loop31:
+	VPERMB    (AX), Z1, Z4
+	VPSRLVQ   Z2, Z4, Z4
+	VPANDQ    Z0, Z4, Z4
+	VPADDQ    Z3, Z4, Z4
+	VMOVDQU64 Z4, (BX)
+	VPERMB    (AX)(DX*1), Z1, Z4
+	VPSRLVQ   Z2, Z4, Z4
+	VPANDQ    Z0, Z4, Z4
+	VPADDQ    Z3, Z4, Z4
+	VMOVDQU64 Z4, 64(BX)
+	LEAQ      (AX)(DX*2), AX
+	ADDQ      $+128, BX
+	ADDQ      $-16, SI
+	CMPQ      DI, AX
+	JLT       end32
+	CMPQ      SI, $+16
+	JGE       loop31
+
+end32:
 	MOVQ  $-1, DI
 	BZHIQ DX, DI, DI
 	KMOVQ DI, K1
 	CMPQ  SI, $+8
-	JLT   end13
+	JLT   end34
 
-loop12:
+loop33:
 	VMOVDQU8.Z (AX), K1, Z4
 	VPERMB     Z4, Z1, Z4
 	VPSRLVQ    Z2, Z4, Z4
@@ -621,15 +1560,15 @@ loop12:
 	ADDQ       $+64, BX
 	ADDQ       $-8, SI
 	CMPQ       SI, $+8
-	JGE        loop12
+	JGE        loop33
 
-end13:
+end34:
 	CMPQ       SI, $+1
-	JLT        end14
+	JLT        end35
 	MOVQ       BX, DI
 	ANDQ       $+4095, DI
 	CMPQ       DI, $+4033
-	JGE        end14
+	JGE        end35
 	MOVQ       $-1, DI
 	BZHIQ      SI, DI, DI
 	KMOVQ      DI, K1
@@ -649,73 +1588,135 @@ end13:
 	ADDQ       DX, AX
 	XORL       SI, SI
 
-end14:
-end4:
-	JMP end2
+end35:
+end21:
+	JMP end1
 
-wide1:
-	MOVQ base+56(FP), DI
-	CMPQ DI, $+1
-	JGE  based15
-	CMPQ DI, $+0
-	JLT  based15
-	MOVQ src_base+24(FP), DI
-	MOVQ src_len+32(FP), R8
-	LEAQ (DI)(R8*1), DI
-	MOVQ layout_reach+0(CX), R8
-	SUBQ R8, DI
-	SUBQ DX, DI
-	SUBQ DX, DI
-	SUBQ DX, DI
-	CMPQ SI, $+32
-	JLT  end18
-	CMPQ DI, AX
-	JLT  end18
+slower19:
+	VMOVDQU64 layout_high+0(CX), Z3
+	MOVQ      base+56(FP), DI
+	CMPQ      DI, $+1
+	JGE       based36
+	CMPQ      DI, $+0
+	JLT       based36
+	MOVQ      src_base+24(FP), DI
+	MOVQ      src_len+32(FP), R8
+	LEAQ      (DI)(R8*1), DI
+	MOVQ      layout_reach+0(CX), R8
+	SUBQ      R8, DI
+	SUBQ      DX, DI
+	SUBQ      DX, DI
+	SUBQ      DX, DI
+	SUBQ      DX, DI
+	SUBQ      DX, DI
+	SUBQ      DX, DI
+	SUBQ      DX, DI
+	CMPQ      SI, $+64
+	JLT       end39
+	CMPQ      DI, AX
+	JLT       end39
 
-loop17:
+loop38:
 	VMOVDQU64 (AX), Z4
 	VPERMB    Z4, Z1, Z5
 	VPERMB    Z4, Z3, Z4
 	VPSHRDVQ  Z2, Z4, Z5
 	VPANDQ    Z0, Z5, Z4
 	VMOVDQU64 Z4, (BX)
-	ADDQ      DX, AX
-	VMOVDQU64 (AX), Z4
+	VMOVDQU64 (AX)(DX*1), Z4
 	VPERMB    Z4, Z1, Z5
 	VPERMB    Z4, Z3, Z4
 	VPSHRDVQ  Z2, Z4, Z5
 	VPANDQ    Z0, Z5, Z4
 	VMOVDQU64 Z4, 64(BX)
-	ADDQ      DX, AX
+	LEAQ      (AX)(DX*2), AX
 	VMOVDQU64 (AX), Z4
 	VPERMB    Z4, Z1, Z5
 	VPERMB    Z4, Z3, Z4
 	VPSHRDVQ  Z2, Z4, Z5
 	VPANDQ    Z0, Z5, Z4
 	VMOVDQU64 Z4, 128(BX)
-	ADDQ      DX, AX
-	VMOVDQU64 (AX), Z4
+	VMOVDQU64 (AX)(DX*1), Z4
 	VPERMB    Z4, Z1, Z5
 	VPERMB    Z4, Z3, Z4
 	VPSHRDVQ  Z2, Z4, Z5
 	VPANDQ    Z0, Z5, Z4
 	VMOVDQU64 Z4, 192(BX)
-	ADDQ      DX, AX
-	ADDQ      $+256, BX
-	ADDQ      $-32, SI
+	LEAQ      (AX)(DX*2), AX
+	VMOVDQU64 (AX), Z4
+	VPERMB    Z4, Z1, Z5
+	VPERMB    Z4, Z3, Z4
+	VPSHRDVQ  Z2, Z4, Z5
+	VPANDQ    Z0, Z5, Z4
+	VMOVDQU64 Z4, 256(BX)
+	VMOVDQU64 (AX)(DX*1), Z4
+	VPERMB    Z4, Z1, Z5
+	VPERMB    Z4, Z3, Z4
+	VPSHRDVQ  Z2, Z4, Z5
+	VPANDQ    Z0, Z5, Z4
+	VMOVDQU64 Z4, 320(BX)
+	LEAQ      (AX)(DX*2), AX
+	VMOVDQU64 (AX), Z4
+	VPERMB    Z4, Z1, Z5
+	VPERMB    Z4, Z3, Z4
+	VPSHRDVQ  Z2, Z4, Z5
+	VPANDQ    Z0, Z5, Z4
+	VMOVDQU64 Z4, 384(BX)
+	VMOVDQU64 (AX)(DX*1), Z4
+	VPERMB    Z4, Z1, Z5
+	VPERMB    Z4, Z3, Z4
+	VPSHRDVQ  Z2, Z4, Z5
+	VPANDQ    Z0, Z5, Z4
+	VMOVDQU64 Z4, 448(BX)
+	LEAQ      (AX)(DX*2), AX
+	ADDQ      $+512, BX
+	ADDQ      $-64, SI
 	CMPQ      DI, AX
-	JLT       end18
-	CMPQ      SI, $+32
-	JGE       loop17
+	JLT       end39
+	CMPQ      SI, $+64
+	JGE       loop38
 
-end18:
+end39:
+	MOVQ src_base+24(FP), DI
+	MOVQ src_len+32(FP), R8
+	LEAQ (DI)(R8*1), DI
+	MOVQ layout_reach+0(CX), R8
+	SUBQ R8, DI
+	SUBQ DX, DI
+	CMPQ SI, $+16
+	JLT  end41
+	CMPQ DI, AX
+	JLT  end41
+
+loop40:
+	VMOVDQU64 (AX), Z4
+	VPERMB    Z4, Z1, Z5
+	VPERMB    Z4, Z3, Z4
+	VPSHRDVQ  Z2, Z4, Z5
+	VPANDQ    Z0, Z5, Z4
+	VMOVDQU64 Z4, (BX)
+	VMOVDQU64 (AX)(DX*1), Z4
+	VPERMB    Z4, Z1, Z5
+	VPERMB    Z4, Z3, Z4
+	VPSHRDVQ  Z2, Z4, Z5
+	VPANDQ    Z0, Z5, Z4
+	VMOVDQU64 Z4, 64(BX)
+	LEAQ      (AX)(DX*2), AX
+	ADDQ      $+128, BX
+	ADDQ      $-16, SI
+	CMPQ      DI, AX
+	JLT       end41
+	CMPQ      SI, $+16
+	JGE       loop40
+
+end41:
 	MOVQ  $-1, DI
 	BZHIQ DX, DI, DI
 	KMOVQ DI, K1
 	CMPQ  SI, $+8
-	JLT   end20
+	JLT   end43
 
-loop19:
+loop42:
 	VMOVDQU8.Z (AX), K1, Z4
 	VPERMB     Z4, Z1, Z5
 	VPERMB     Z4, Z3, Z4
@@ -726,15 +1727,15 @@ loop19:
 	ADDQ       $+64, BX
 	ADDQ       $-8, SI
 	CMPQ       SI, $+8
-	JGE        loop19
+	JGE        loop42
 
-end20:
+end43:
 	CMPQ       SI, $+1
-	JLT        end21
+	JLT        end44
 	MOVQ       BX, DI
 	ANDQ       $+4095, DI
 	CMPQ       DI, $+4033
-	JGE        end21
+	JGE        end44
 	MOVQ       $-1, DI
 	BZHIQ      SI, DI, DI
 	KMOVQ      DI, K1
@@ -754,10 +1755,10 @@ end20:
 	ADDQ       DX, AX
 	XORL       SI, SI
 
-end21:
-	JMP end16
+end44:
+	JMP end37
 
-based15:
+based36:
 	MOVQ         base+56(FP), DI
 	VMOVQ        DI, X4
 	VPBROADCASTQ X4, Z4
@@ -769,12 +1770,16 @@ based15:
 	SUBQ         DX, DI
 	SUBQ         DX, DI
 	SUBQ         DX, DI
-	CMPQ         SI, $+32
-	JLT          end23
+	SUBQ         DX, DI
+	SUBQ         DX, DI
+	SUBQ         DX, DI
+	SUBQ         DX, DI
+	CMPQ         SI, $+64
+	JLT          end46
 	CMPQ         DI, AX
-	JLT          end23
+	JLT          end46
 
-loop22:
+loop45:
 	VMOVDQU64 (AX), Z5
 	VPERMB    Z5, Z1, Z6
 	VPERMB    Z5, Z3, Z5
@@ -782,15 +1787,14 @@ loop22:
 	VPANDQ    Z0, Z6, Z5
 	VPADDQ    Z4, Z5, Z5
 	VMOVDQU64 Z5, (BX)
-	ADDQ      DX, AX
-	VMOVDQU64 (AX), Z5
+	VMOVDQU64 (AX)(DX*1), Z5
 	VPERMB    Z5, Z1, Z6
 	VPERMB    Z5, Z3, Z5
 	VPSHRDVQ  Z2, Z5, Z6
 	VPANDQ    Z0, Z6, Z5
 	VPADDQ    Z4, Z5, Z5
 	VMOVDQU64 Z5, 64(BX)
-	ADDQ      DX, AX
+	LEAQ      (AX)(DX*2), AX
 	VMOVDQU64 (AX), Z5
 	VPERMB    Z5, Z1, Z6
 	VPERMB    Z5, Z3, Z5
@@ -798,30 +1802,94 @@ loop22:
 	VPANDQ    Z0, Z6, Z5
 	VPADDQ    Z4, Z5, Z5
 	VMOVDQU64 Z5, 128(BX)
-	ADDQ      DX, AX
-	VMOVDQU64 (AX), Z5
+	VMOVDQU64 (AX)(DX*1), Z5
 	VPERMB    Z5, Z1, Z6
 	VPERMB    Z5, Z3, Z5
 	VPSHRDVQ  Z2, Z5, Z6
 	VPANDQ    Z0, Z6, Z5
 	VPADDQ    Z4, Z5, Z5
 	VMOVDQU64 Z5, 192(BX)
-	ADDQ      DX, AX
-	ADDQ      $+256, BX
-	ADDQ      $-32, SI
+	LEAQ      (AX)(DX*2), AX
+	VMOVDQU64 (AX), Z5
+	VPERMB    Z5, Z1, Z6
+	VPERMB    Z5, Z3, Z5
+	VPSHRDVQ  Z2, Z5, Z6
+	VPANDQ    Z0, Z6, Z5
+	VPADDQ    Z4, Z5, Z5
+	VMOVDQU64 Z5, 256(BX)
+	VMOVDQU64 (AX)(DX*1), Z5
+	VPERMB    Z5, Z1, Z6
+	VPERMB    Z5, Z3, Z5
+	VPSHRDVQ  Z2, Z5, Z6
+	VPANDQ    Z0, Z6, Z5
+	VPADDQ    Z4, Z5, Z5
+	VMOVDQU64 Z5, 320(BX)
+	LEAQ      (AX)(DX*2), AX
+	VMOVDQU64 (AX), Z5
+	VPERMB    Z5, Z1, Z6
+	VPERMB    Z5, Z3, Z5
+	VPSHRDVQ  Z2, Z5, Z6
+	VPANDQ    Z0, Z6, Z5
+	VPADDQ    Z4, Z5, Z5
+	VMOVDQU64 Z5, 384(BX)
+	VMOVDQU64 (AX)(DX*1), Z5
+	VPERMB    Z5, Z1, Z6
+	VPERMB    Z5, Z3, Z5
+	VPSHRDVQ  Z2, Z5, Z6
+	VPANDQ    Z0, Z6, Z5
+	VPADDQ    Z4, Z5, Z5
+	VMOVDQU64 Z5, 448(BX)
+	LEAQ      (AX)(DX*2), AX
+	ADDQ      $+512, BX
+	ADDQ      $-64, SI
 	CMPQ      DI, AX
-	JLT       end23
-	CMPQ      SI, $+32
-	JGE       loop22
+	JLT       end46
+	CMPQ      SI, $+64
+	JGE       loop45
 
-end23:
+end46:
+	MOVQ src_base+24(FP), DI
+	MOVQ src_len+32(FP), R8
+	LEAQ (DI)(R8*1), DI
+	MOVQ layout_reach+0(CX), R8
+	SUBQ R8, DI
+	SUBQ DX, DI
+	CMPQ SI, $+16
+	JLT  end48
+	CMPQ DI, AX
+	JLT  end48
+
+loop47:
+	VMOVDQU64 (AX), Z5
+	VPERMB    Z5, Z1, Z6
+	VPERMB    Z5, Z3, Z5
+	VPSHRDVQ  Z2, Z5, Z6
+	VPANDQ    Z0, Z6, Z5
+	VPADDQ    Z4, Z5, Z5
+	VMOVDQU64 Z5, (BX)
+	VMOVDQU64 (AX)(DX*1), Z5
+	VPERMB    Z5, Z1, Z6
+	VPERMB    Z5, Z3, Z5
+	VPSHRDVQ  Z2, Z5, Z6
+	VPANDQ    Z0, Z6, Z5
+	VPADDQ    Z4, Z5, Z5
+	VMOVDQU64 Z5, 64(BX)
+	LEAQ      (AX)(DX*2), AX
+	ADDQ      $+128, BX
+	ADDQ      $-16, SI
+	CMPQ      DI, AX
+	JLT       end48
+	CMPQ      SI, $+16
+	JGE       loop47
+
+end48:
 	MOVQ  $-1, DI
 	BZHIQ DX, DI, DI
 	KMOVQ DI, K1
 	CMPQ  SI, $+8
-	JLT   end25
+	JLT   end50
 
-loop24:
+loop49:
 	VMOVDQU8.Z (AX), K1, Z5
 	VPERMB     Z5, Z1, Z6
 	VPERMB     Z5, Z3, Z5
@@ -833,15 +1901,15 @@ loop24:
 	ADDQ       $+64, BX
 	ADDQ       $-8, SI
 	CMPQ       SI, $+8
-	JGE        loop24
+	JGE        loop49
 
-end25:
+end50:
 	CMPQ       SI, $+1
-	JLT        end26
+	JLT        end51
 	MOVQ       BX, DI
 	ANDQ       $+4095, DI
 	CMPQ       DI, $+4033
-	JGE        end26
+	JGE        end51
 	MOVQ       $-1, DI
 	BZHIQ      SI, DI, DI
 	KMOVQ      DI, K1
@@ -862,9 +1930,9 @@ end25:
 	ADDQ       DX, AX
 	XORL       SI, SI
 
-end26:
-end16:
-end2:
+end51:
+end37:
+end1:
 	MOVQ dst_len+8(FP), AX
 	SUBQ SI, AX
 	MOVQ AX, done+64(FP)
@@ -890,7 +1958,7 @@ TEXT ·unpack32AVX2(SB), NOSPLIT, $0-72
 	VMOVDQU layout_below+32(CX), Y4
 	MOVQ    layout_span+0(CX), R11
 	CMPQ    R11, $+5
-	JGE     wide1
+	JGE     slower2
 	MOVL    base+56(FP), R11
 	CMPQ    R11, $+1
 	JGE     based3
@@ -1065,9 +2133,9 @@ loop11:
 
 end12:
 end4:
-	JMP end2
+	JMP end1
 
-wide1:
+slower2:
 	MOVL base+56(FP), R11
 	CMPQ R11, $+1
 	JGE  based13
@@ -1374,7 +2442,7 @@ loop21:
 
 end22:
 end14:
-end2:
+end1:
 	MOVQ dst_len+8(FP), AX
 	SUBQ R10, AX
 	MOVQ AX, done+64(FP)
@@ -1400,7 +2468,7 @@ TEXT ·unpack64AVX2(SB), NOSPLIT, $0-72
 	VMOVDQU layout_below+32(CX), Y4
 	MOVQ    layout_span+0(CX), R11
 	CMPQ    R11, $+9
-	JGE     wide1
+	JGE     slower2
 	MOVQ    base+56(FP), R11
 	CMPQ    R11, $+1
 	JGE     based3
@@ -1575,9 +2643,9 @@ loop11:
 
 end12:
 end4:
-	JMP end2
+	JMP end1
 
-wide1:
+slower2:
 	MOVQ base+56(FP), R11
 	CMPQ R11, $+1
 	JGE  based13
@@ -1884,7 +2952,7 @@ loop21:
 
 end22:
 end14:
-end2:
+end1:
 	MOVQ dst_len+8(FP), AX
 	SUBQ R10, AX
 	MOVQ AX, done+64(FP)

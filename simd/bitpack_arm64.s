@@ -35,7 +35,7 @@ TEXT ·unpack32NEON(SB), NOSPLIT, $0-72
 	VSUB V7.S4, V9.S4, V10.S4
 	MOVD layout_span+0(R1), R9
 	CMP $5, R9
-	BGE wide1
+	BGE slower2
 	MOVWU base+56(FP), R9
 	CMP $1, R9
 	BGE based3
@@ -140,9 +140,9 @@ loop7:
 end8:
 
 end4:
-	B end2
+	B end1
 
-wide1:
+slower2:
 	MOVWU base+56(FP), R9
 	CMP $1, R9
 	BGE based9
@@ -336,7 +336,7 @@ end14:
 
 end10:
 
-end2:
+end1:
 	MOVD dst_len+8(FP), R0
 	SUB R8, R0, R1
 	MOVD R1, done+64(FP)
@@ -372,7 +372,7 @@ TEXT ·unpack64NEON(SB), NOSPLIT, $0-72
 	VSUB V7.D2, V9.D2, V10.D2
 	MOVD layout_span+0(R1), R9
 	CMP $9, R9
-	BGE wide1
+	BGE slower2
 	MOVD base+56(FP), R9
 	CMP $1, R9
 	BGE based3
@@ -477,9 +477,9 @@ loop7:
 end8:
 
 end4:
-	B end2
+	B end1
 
-wide1:
+slower2:
 	MOVD base+56(FP), R9
 	CMP $1, R9
 	BGE based9
@@ -673,7 +673,7 @@ end14:
 
 end10:
 
-end2:
+end1:
 	MOVD dst_len+8(FP), R0
 	SUB R8, R0, R1
 	MOVD R1, done+64(FP)

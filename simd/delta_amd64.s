@@ -420,116 +420,125 @@ end2:
 	RET
 
 // func deltaBlocks32AVX512(dst []uint32, src []byte, layouts *byte, blocks int, miniblocks int, bytesPerBit int, prev uint32) (done int, size int)
-// Requires: AVX, AVX512F, AVX512VBMI, AVX512VBMI2
+// Requires: AVX, AVX512F, AVX512VBMI, AVX512VBMI2, BMI, BMI2
 TEXT ·deltaBlocks32AVX512(SB), NOSPLIT, $0-104
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         src_base+24(FP), CX
 	MOVQ         $+0, DX
-	MOVL         prev+80(FP), BX
-	VMOVQ        BX, X0
+	MOVQ         src_len+32(FP), BX
+	LEAQ         (CX)(BX*1), BX
+	ADDQ         $-64, BX
+	MOVL         prev+80(FP), SI
+	VMOVQ        SI, X0
 	VPBROADCASTD X0, Z0
 	VPXORQ       Z1, Z1, Z1
 	VPXORQ       Z2, Z2, Z2
 	VPXORQ       Z3, Z3, Z3
 	VPXORQ       Z4, Z4, Z4
-	MOVQ         dst_base+0(FP), BX
+	MOVQ         dst_base+0(FP), SI
 	VPXORQ       Z5, Z5, Z5
 	VPXORQ       Z6, Z6, Z6
 
 block1:
-	MOVQ DX, done+88(FP)
-	MOVQ src_base+24(FP), SI
-	MOVQ CX, DI
-	SUBQ SI, DI
-	MOVQ DI, size+96(FP)
-	MOVQ blocks+56(FP), SI
-	CMPQ DX, SI
-	JGE  stop3
-	MOVQ miniblocks+64(FP), SI
-	MOVQ src_base+24(FP), DI
-	MOVQ src_len+32(FP), R8
-	LEAQ (DI)(R8*1), DI
-	LEAQ (CX)(SI*1), SI
-	SUBQ SI, DI
-	CMPQ DI, $+64
-	JLT  stop3
-	MOVQ $+0, SI
-	MOVQ $+1, DI
-	MOVQ $+0, R8
+	MOVQ   src_base+24(FP), DI
+	MOVQ   CX, R8
+	SUBQ   DI, R8
+	MOVQ   R8, size+96(FP)
+	MOVQ   blocks+56(FP), DI
+	CMPQ   DX, DI
+	JGE    stop3
+	MOVQ   miniblocks+64(FP), DI
+	LEAQ   (CX)(DI*1), DI
+	CMPQ   BX, DI
+	JLT    stop3
+	MOVQ   $+0, DI
+	MOVQ   (CX), R8
+	MOVQ   $+9187201950435737471, R9
+	MOVQ   R9, R10
+	ORQ    R8, R10
+	INCQ   R10
+	JZ     longer5
+	TZCNTQ R10, R10
+	BZHIQ  R10, R8, R8
+	PEXTQ  R9, R8, DI
+	SHRQ   $0x03, R10
+	LEAQ   1(CX)(R10*1), CX
+	JMP    whole4
 
-digit4:
-	MOVBQZX (CX), R8
+longer5:
+	MOVQ $+1, R8
+	MOVQ $+0, R9
+
+digit6:
+	MOVBQZX (CX), R9
 	ADDQ    $+1, CX
-	CMPQ    R8, $+128
-	JLT     lastDigit5
-	ADDQ    $-128, R8
-	IMULQ   DI, R8
-	ADDQ    R8, SI
-	IMULQ   $+128, DI
-	CMPQ    DI, $+1
-	JGE     digit4
-	MOVBQZX (CX), R8
+	CMPQ    R9, $+128
+	JLT     lastDigit7
+	ADDQ    $-128, R9
+	IMULQ   R8, R9
+	ADDQ    R9, DI
+	IMULQ   $+128, R8
+	CMPQ    R8, $+1
+	JGE     digit6
+	MOVBQZX (CX), R9
 	ADDQ    $+1, CX
-	CMPQ    R8, $+2
+	CMPQ    R9, $+2
 	JGE     stop3
 
-lastDigit5:
-	IMULQ        DI, R8
-	ADDQ         R8, SI
-	MOVQ         SI, DI
-	SHRQ         $0x01, DI
-	MOVQ         SI, R8
-	ANDQ         $+1, R8
-	IMULQ        SI, R8
-	MOVQ         DI, SI
-	SUBQ         R8, SI
-	VMOVQ        SI, X7
+lastDigit7:
+	IMULQ R8, R9
+	ADDQ  R9, DI
+
+whole4:
+	MOVQ         DI, R8
+	SHRQ         $0x01, R8
+	MOVQ         DI, R9
+	ANDQ         $+1, R9
+	IMULQ        DI, R9
+	MOVQ         R8, DI
+	SUBQ         R9, DI
+	VMOVQ        DI, X7
 	VPBROADCASTD X7, Z7
-	MOVQ         CX, SI
-	MOVQ         miniblocks+64(FP), DI
-	ADDQ         DI, CX
 	MOVQ         CX, DI
-	MOVQ         bytesPerBit+72(FP), R8
-	MOVQ         miniblocks+64(FP), R9
-	CMPQ         R9, $+4
+	MOVQ         miniblocks+64(FP), R8
+	ADDQ         R8, CX
+	MOVQ         CX, R8
+	MOVQ         bytesPerBit+72(FP), R9
+	MOVQ         miniblocks+64(FP), R10
+	CMPQ         R10, $+4
 	JLT          miniblock2
-	CMPQ         R9, $+5
+	CMPQ         R10, $+5
 	JGE          miniblock2
-	MOVQ         (SI), R9
-	MOVQ         1(SI), R10
-	SUBQ         R10, R9
-	ANDQ         $+16777215, R9
-	CMPQ         R9, $+1
+	MOVQ         (DI), R10
+	MOVQ         1(DI), R11
+	SUBQ         R11, R10
+	ANDQ         $+16777215, R10
+	CMPQ         R10, $+1
 	JGE          miniblock2
-	ADDQ         $+3, SI
-	IMULQ        $+4, R8
+	ADDQ         $+3, DI
+	IMULQ        $+4, R9
 
 miniblock2:
-	MOVBQZX   (SI), R9
-	CMPQ      R9, $+33
+	MOVBQZX   (DI), R10
+	CMPQ      R10, $+33
 	JGE       stop3
-	MOVQ      R9, R10
-	IMULQ     R8, R10
-	MOVQ      src_base+24(FP), R11
-	MOVQ      src_len+32(FP), R12
-	LEAQ      (R11)(R12*1), R11
-	LEAQ      (CX)(R10*1), R10
-	SUBQ      R10, R11
-	CMPQ      R11, $+64
+	MOVQ      R10, R11
+	IMULQ     R9, R11
+	LEAQ      (CX)(R11*1), R11
+	CMPQ      BX, R11
 	JLT       stop3
-	MOVQ      layouts+48(FP), R10
-	IMULQ     $layout__size, R9
-	LEAQ      (R10)(R9*1), R9
-	MOVQ      layout_stride+0(R9), R10
-	VMOVDQU64 layout_mask+0(R9), Z8
-	VMOVDQU64 layout_low+0(R9), Z9
-	VMOVDQU64 layout_below+0(R9), Z10
-	VMOVDQU64 layout_high+0(R9), Z11
-	MOVQ      layout_span+0(R9), R9
-	CMPQ      R9, $+5
-	JGE       wide6
+	MOVQ      layouts+48(FP), R11
+	IMULQ     $layout__size, R10
+	LEAQ      (R11)(R10*1), R10
+	MOVQ      layout_stride+0(R10), R11
+	VMOVDQU64 layout_mask+0(R10), Z8
+	VMOVDQU64 layout_low+0(R10), Z9
+	VMOVDQU64 layout_below+0(R10), Z10
+	CMPQ      R11, $+33
+	JGE       slower9
+	VMOVDQU64 layout_next+0(R10), Z11
 
-round8:
+round10:
 	VALIGND   $0x0f, Z1, Z5, Z1
 	VPADDD    Z1, Z5, Z1
 	VALIGND   $0x0e, Z2, Z1, Z2
@@ -539,52 +548,7 @@ round8:
 	VALIGND   $0x08, Z4, Z3, Z4
 	VPADDD    Z4, Z3, Z4
 	VPADDD    Z4, Z0, Z0
-	VMOVDQU64 Z0, (BX)
-	VALIGND   $0x0f, Z5, Z6, Z4
-	VPADDD    Z4, Z6, Z4
-	VALIGND   $0x0e, Z1, Z4, Z1
-	VPADDD    Z1, Z4, Z5
-	VALIGND   $0x0c, Z2, Z5, Z1
-	VPADDD    Z1, Z5, Z11
-	VALIGND   $0x08, Z3, Z11, Z1
-	VPADDD    Z1, Z11, Z1
-	VPADDD    Z1, Z0, Z0
-	VMOVDQU64 Z0, 64(BX)
-	VMOVDQU64 Z6, Z1
-	VMOVDQU64 Z4, Z2
-	VMOVDQU64 Z5, Z3
-	VMOVDQU64 Z11, Z4
-	VMOVDQU64 (CX), Z5
-	VPERMB    Z5, Z9, Z5
-	VPSRLVD   Z10, Z5, Z5
-	VPANDQ    Z8, Z5, Z5
-	VPADDD    Z7, Z5, Z5
-	ADDQ      R10, CX
-	VMOVDQU64 (CX), Z6
-	VPERMB    Z6, Z9, Z6
-	VPSRLVD   Z10, Z6, Z6
-	VPANDQ    Z8, Z6, Z6
-	VPADDD    Z7, Z6, Z6
-	ADDQ      R10, CX
-	MOVQ      AX, BX
-	ADDQ      $+128, AX
-	ADDQ      $-4, R8
-	CMPQ      R8, $+1
-	JGE       round8
-	JMP       end7
-
-wide6:
-round9:
-	VALIGND   $0x0f, Z1, Z5, Z1
-	VPADDD    Z1, Z5, Z1
-	VALIGND   $0x0e, Z2, Z1, Z2
-	VPADDD    Z2, Z1, Z2
-	VALIGND   $0x0c, Z3, Z2, Z3
-	VPADDD    Z3, Z2, Z3
-	VALIGND   $0x08, Z4, Z3, Z4
-	VPADDD    Z4, Z3, Z4
-	VPADDD    Z4, Z0, Z0
-	VMOVDQU64 Z0, (BX)
+	VMOVDQU64 Z0, (SI)
 	VALIGND   $0x0f, Z5, Z6, Z4
 	VPADDD    Z4, Z6, Z4
 	VALIGND   $0x0e, Z1, Z4, Z1
@@ -594,7 +558,98 @@ round9:
 	VALIGND   $0x08, Z3, Z12, Z1
 	VPADDD    Z1, Z12, Z1
 	VPADDD    Z1, Z0, Z0
-	VMOVDQU64 Z0, 64(BX)
+	VMOVDQU64 Z0, 64(SI)
+	VMOVDQU64 Z6, Z1
+	VMOVDQU64 Z4, Z2
+	VMOVDQU64 Z5, Z3
+	VMOVDQU64 Z12, Z4
+	VMOVDQU64 (CX), Z6
+	VPERMB    Z6, Z9, Z5
+	VPSRLVD   Z10, Z5, Z5
+	VPANDQ    Z8, Z5, Z5
+	VPADDD    Z7, Z5, Z5
+	VPERMB    Z6, Z11, Z6
+	VPSRLVD   Z10, Z6, Z6
+	VPANDQ    Z8, Z6, Z6
+	VPADDD    Z7, Z6, Z6
+	LEAQ      (CX)(R11*2), CX
+	MOVQ      AX, SI
+	ADDQ      $+128, AX
+	ADDQ      $-4, R9
+	CMPQ      R9, $+1
+	JGE       round10
+	JMP       end8
+
+slower9:
+	MOVQ layout_span+0(R10), R12
+	CMPQ R12, $+5
+	JGE  slower11
+
+round12:
+	VALIGND   $0x0f, Z1, Z5, Z1
+	VPADDD    Z1, Z5, Z1
+	VALIGND   $0x0e, Z2, Z1, Z2
+	VPADDD    Z2, Z1, Z2
+	VALIGND   $0x0c, Z3, Z2, Z3
+	VPADDD    Z3, Z2, Z3
+	VALIGND   $0x08, Z4, Z3, Z4
+	VPADDD    Z4, Z3, Z4
+	VPADDD    Z4, Z0, Z0
+	VMOVDQU64 Z0, (SI)
+	VALIGND   $0x0f, Z5, Z6, Z4
+	VPADDD    Z4, Z6, Z4
+	VALIGND   $0x0e, Z1, Z4, Z1
+	VPADDD    Z1, Z4, Z5
+	VALIGND   $0x0c, Z2, Z5, Z1
+	VPADDD    Z1, Z5, Z11
+	VALIGND   $0x08, Z3, Z11, Z1
+	VPADDD    Z1, Z11, Z1
+	VPADDD    Z1, Z0, Z0
+	VMOVDQU64 Z0, 64(SI)
+	VMOVDQU64 Z6, Z1
+	VMOVDQU64 Z4, Z2
+	VMOVDQU64 Z5, Z3
+	VMOVDQU64 Z11, Z4
+	VPERMB    (CX), Z9, Z5
+	VPSRLVD   Z10, Z5, Z5
+	VPANDQ    Z8, Z5, Z5
+	VPADDD    Z7, Z5, Z5
+	VPERMB    (CX)(R11*1), Z9, Z6
+	VPSRLVD   Z10, Z6, Z6
+	VPANDQ    Z8, Z6, Z6
+	VPADDD    Z7, Z6, Z6
+	LEAQ      (CX)(R11*2), CX
+	MOVQ      AX, SI
+	ADDQ      $+128, AX
+	ADDQ      $-4, R9
+	CMPQ      R9, $+1
+	JGE       round12
+	JMP       end8
+
+slower11:
+	VMOVDQU64 layout_high+0(R10), Z11
+
+round13:
+	VALIGND   $0x0f, Z1, Z5, Z1
+	VPADDD    Z1, Z5, Z1
+	VALIGND   $0x0e, Z2, Z1, Z2
+	VPADDD    Z2, Z1, Z2
+	VALIGND   $0x0c, Z3, Z2, Z3
+	VPADDD    Z3, Z2, Z3
+	VALIGND   $0x08, Z4, Z3, Z4
+	VPADDD    Z4, Z3, Z4
+	VPADDD    Z4, Z0, Z0
+	VMOVDQU64 Z0, (SI)
+	VALIGND   $0x0f, Z5, Z6, Z4
+	VPADDD    Z4, Z6, Z4
+	VALIGND   $0x0e, Z1, Z4, Z1
+	VPADDD    Z1, Z4, Z5
+	VALIGND   $0x0c, Z2, Z5, Z1
+	VPADDD    Z1, Z5, Z12
+	VALIGND   $0x08, Z3, Z12, Z1
+	VPADDD    Z1, Z12, Z1
+	VPADDD    Z1, Z0, Z0
+	VMOVDQU64 Z0, 64(SI)
 	VMOVDQU64 Z6, Z1
 	VMOVDQU64 Z4, Z2
 	VMOVDQU64 Z5, Z3
@@ -605,24 +660,23 @@ round9:
 	VPSHRDVD  Z10, Z5, Z6
 	VPANDQ    Z8, Z6, Z5
 	VPADDD    Z7, Z5, Z5
-	ADDQ      R10, CX
-	VMOVDQU64 (CX), Z6
+	VMOVDQU64 (CX)(R11*1), Z6
 	VPERMB    Z6, Z9, Z12
 	VPERMB    Z6, Z11, Z6
 	VPSHRDVD  Z10, Z6, Z12
 	VPANDQ    Z8, Z12, Z6
 	VPADDD    Z7, Z6, Z6
-	ADDQ      R10, CX
-	MOVQ      AX, BX
+	LEAQ      (CX)(R11*2), CX
+	MOVQ      AX, SI
 	ADDQ      $+128, AX
-	ADDQ      $-4, R8
-	CMPQ      R8, $+1
-	JGE       round9
+	ADDQ      $-4, R9
+	CMPQ      R9, $+1
+	JGE       round13
 
-end7:
-	ADDQ $+1, SI
-	MOVQ bytesPerBit+72(FP), R8
-	CMPQ SI, DI
+end8:
+	ADDQ $+1, DI
+	MOVQ bytesPerBit+72(FP), R9
+	CMPQ DI, R8
 	JLT  miniblock2
 	ADDQ $+1, DX
 	JMP  block1
@@ -637,7 +691,7 @@ stop3:
 	VALIGND   $0x08, Z4, Z3, Z4
 	VPADDD    Z4, Z3, Z4
 	VPADDD    Z4, Z0, Z0
-	VMOVDQU64 Z0, (BX)
+	VMOVDQU64 Z0, (SI)
 	VALIGND   $0x0f, Z5, Z6, Z4
 	VPADDD    Z4, Z6, Z4
 	VALIGND   $0x0e, Z1, Z4, Z1
@@ -647,126 +701,136 @@ stop3:
 	VALIGND   $0x08, Z3, Z7, Z1
 	VPADDD    Z1, Z7, Z1
 	VPADDD    Z1, Z0, Z0
-	VMOVDQU64 Z0, 64(BX)
+	VMOVDQU64 Z0, 64(SI)
 	VMOVDQU64 Z6, Z1
 	VMOVDQU64 Z4, Z2
 	VMOVDQU64 Z5, Z3
 	VMOVDQU64 Z7, Z4
+	MOVQ      DX, done+88(FP)
 	VZEROUPPER
 	RET
 
 // func deltaBlocks64AVX512(dst []uint64, src []byte, layouts *byte, blocks int, miniblocks int, bytesPerBit int, prev uint64) (done int, size int)
-// Requires: AVX, AVX512F, AVX512VBMI, AVX512VBMI2
+// Requires: AVX, AVX512F, AVX512VBMI, AVX512VBMI2, BMI, BMI2
 TEXT ·deltaBlocks64AVX512(SB), NOSPLIT, $0-104
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         src_base+24(FP), CX
 	MOVQ         $+0, DX
-	MOVQ         prev+80(FP), BX
-	VMOVQ        BX, X0
+	MOVQ         src_len+32(FP), BX
+	LEAQ         (CX)(BX*1), BX
+	ADDQ         $-64, BX
+	MOVQ         prev+80(FP), SI
+	VMOVQ        SI, X0
 	VPBROADCASTQ X0, Z0
 	VPXORQ       Z1, Z1, Z1
 	VPXORQ       Z2, Z2, Z2
 	VPXORQ       Z3, Z3, Z3
-	MOVQ         dst_base+0(FP), BX
+	MOVQ         dst_base+0(FP), SI
 	VPXORQ       Z4, Z4, Z4
 	VPXORQ       Z5, Z5, Z5
 	VPXORQ       Z6, Z6, Z6
 	VPXORQ       Z7, Z7, Z7
 
 block1:
-	MOVQ DX, done+88(FP)
-	MOVQ src_base+24(FP), SI
-	MOVQ CX, DI
-	SUBQ SI, DI
-	MOVQ DI, size+96(FP)
-	MOVQ blocks+56(FP), SI
-	CMPQ DX, SI
-	JGE  stop3
-	MOVQ miniblocks+64(FP), SI
-	MOVQ src_base+24(FP), DI
-	MOVQ src_len+32(FP), R8
-	LEAQ (DI)(R8*1), DI
-	LEAQ (CX)(SI*1), SI
-	SUBQ SI, DI
-	CMPQ DI, $+64
-	JLT  stop3
-	MOVQ $+0, SI
-	MOVQ $+1, DI
-	MOVQ $+0, R8
+	MOVQ   src_base+24(FP), DI
+	MOVQ   CX, R8
+	SUBQ   DI, R8
+	MOVQ   R8, size+96(FP)
+	MOVQ   blocks+56(FP), DI
+	CMPQ   DX, DI
+	JGE    stop3
+	MOVQ   miniblocks+64(FP), DI
+	LEAQ   (CX)(DI*1), DI
+	CMPQ   BX, DI
+	JLT    stop3
+	MOVQ   $+0, DI
+	MOVQ   (CX), R8
+	MOVQ   $+9187201950435737471, R9
+	MOVQ   R9, R10
+	ORQ    R8, R10
+	INCQ   R10
+	JZ     longer5
+	TZCNTQ R10, R10
+	BZHIQ  R10, R8, R8
+	PEXTQ  R9, R8, DI
+	SHRQ   $0x03, R10
+	LEAQ   1(CX)(R10*1), CX
+	JMP    whole4
 
-digit4:
-	MOVBQZX (CX), R8
+longer5:
+	MOVQ $+1, R8
+	MOVQ $+0, R9
+
+digit6:
+	MOVBQZX (CX), R9
 	ADDQ    $+1, CX
-	CMPQ    R8, $+128
-	JLT     lastDigit5
-	ADDQ    $-128, R8
-	IMULQ   DI, R8
-	ADDQ    R8, SI
-	IMULQ   $+128, DI
-	CMPQ    DI, $+1
-	JGE     digit4
-	MOVBQZX (CX), R8
+	CMPQ    R9, $+128
+	JLT     lastDigit7
+	ADDQ    $-128, R9
+	IMULQ   R8, R9
+	ADDQ    R9, DI
+	IMULQ   $+128, R8
+	CMPQ    R8, $+1
+	JGE     digit6
+	MOVBQZX (CX), R9
 	ADDQ    $+1, CX
-	CMPQ    R8, $+2
+	CMPQ    R9, $+2
 	JGE     stop3
 
-lastDigit5:
-	IMULQ        DI, R8
-	ADDQ         R8, SI
-	MOVQ         SI, DI
-	SHRQ         $0x01, DI
-	MOVQ         SI, R8
-	ANDQ         $+1, R8
-	IMULQ        SI, R8
-	MOVQ         DI, SI
-	SUBQ         R8, SI
-	VMOVQ        SI, X8
+lastDigit7:
+	IMULQ R8, R9
+	ADDQ  R9, DI
+
+whole4:
+	MOVQ         DI, R8
+	SHRQ         $0x01, R8
+	MOVQ         DI, R9
+	ANDQ         $+1, R9
+	IMULQ        DI, R9
+	MOVQ         R8, DI
+	SUBQ         R9, DI
+	VMOVQ        DI, X8
 	VPBROADCASTQ X8, Z8
-	MOVQ         CX, SI
-	MOVQ         miniblocks+64(FP), DI
-	ADDQ         DI, CX
 	MOVQ         CX, DI
-	MOVQ         bytesPerBit+72(FP), R8
-	MOVQ         miniblocks+64(FP), R9
-	CMPQ         R9, $+4
+	MOVQ         miniblocks+64(FP), R8
+	ADDQ         R8, CX
+	MOVQ         CX, R8
+	MOVQ         bytesPerBit+72(FP), R9
+	MOVQ         miniblocks+64(FP), R10
+	CMPQ         R10, $+4
 	JLT          miniblock2
-	CMPQ         R9, $+5
+	CMPQ         R10, $+5
 	JGE          miniblock2
-	MOVQ         (SI), R9
-	MOVQ         1(SI), R10
-	SUBQ         R10, R9
-	ANDQ         $+16777215, R9
-	CMPQ         R9, $+1
+	MOVQ         (DI), R10
+	MOVQ         1(DI), R11
+	SUBQ         R11, R10
+	ANDQ         $+16777215, R10
+	CMPQ         R10, $+1
 	JGE          miniblock2
-	ADDQ         $+3, SI
-	IMULQ        $+4, R8
+	ADDQ         $+3, DI
+	IMULQ        $+4, R9
 
 miniblock2:
-	MOVBQZX   (SI), R9
-	CMPQ      R9, $+65
+	MOVBQZX   (DI), R10
+	CMPQ      R10, $+65
 	JGE       stop3
-	MOVQ      R9, R10
-	IMULQ     R8, R10
-	MOVQ      src_base+24(FP), R11
-	MOVQ      src_len+32(FP), R12
-	LEAQ      (R11)(R12*1), R11
-	LEAQ      (CX)(R10*1), R10
-	SUBQ      R10, R11
-	CMPQ      R11, $+64
+	MOVQ      R10, R11
+	IMULQ     R9, R11
+	LEAQ      (CX)(R11*1), R11
+	CMPQ      BX, R11
 	JLT       stop3
-	MOVQ      layouts+48(FP), R10
-	IMULQ     $layout__size, R9
-	LEAQ      (R10)(R9*1), R9
-	MOVQ      layout_stride+0(R9), R10
-	VMOVDQU64 layout_mask+0(R9), Z9
-	VMOVDQU64 layout_low+0(R9), Z10
-	VMOVDQU64 layout_below+0(R9), Z11
-	VMOVDQU64 layout_high+0(R9), Z12
-	MOVQ      layout_span+0(R9), R9
-	CMPQ      R9, $+9
-	JGE       wide6
+	MOVQ      layouts+48(FP), R11
+	IMULQ     $layout__size, R10
+	LEAQ      (R11)(R10*1), R10
+	MOVQ      layout_stride+0(R10), R11
+	VMOVDQU64 layout_mask+0(R10), Z9
+	VMOVDQU64 layout_low+0(R10), Z10
+	VMOVDQU64 layout_below+0(R10), Z11
+	CMPQ      R11, $+33
+	JGE       slower9
+	VMOVDQU64 layout_next+0(R10), Z12
 
-round8:
+round10:
 	VALIGND   $0x0e, Z1, Z4, Z1
 	VPADDQ    Z1, Z4, Z1
 	VALIGND   $0x0c, Z2, Z1, Z2
@@ -774,7 +838,7 @@ round8:
 	VALIGND   $0x08, Z3, Z2, Z3
 	VPADDQ    Z3, Z2, Z3
 	VPADDQ    Z3, Z0, Z0
-	VMOVDQU64 Z0, (BX)
+	VMOVDQU64 Z0, (SI)
 	VALIGND   $0x0e, Z4, Z5, Z3
 	VPADDQ    Z3, Z5, Z3
 	VALIGND   $0x0c, Z1, Z3, Z1
@@ -782,7 +846,7 @@ round8:
 	VALIGND   $0x08, Z2, Z1, Z2
 	VPADDQ    Z2, Z1, Z2
 	VPADDQ    Z2, Z0, Z0
-	VMOVDQU64 Z0, 64(BX)
+	VMOVDQU64 Z0, 64(SI)
 	VALIGND   $0x0e, Z5, Z6, Z2
 	VPADDQ    Z2, Z6, Z2
 	VALIGND   $0x0c, Z3, Z2, Z3
@@ -790,7 +854,7 @@ round8:
 	VALIGND   $0x08, Z1, Z3, Z1
 	VPADDQ    Z1, Z3, Z1
 	VPADDQ    Z1, Z0, Z0
-	VMOVDQU64 Z0, 128(BX)
+	VMOVDQU64 Z0, 128(SI)
 	VALIGND   $0x0e, Z6, Z7, Z1
 	VPADDQ    Z1, Z7, Z4
 	VALIGND   $0x0c, Z2, Z4, Z1
@@ -798,43 +862,43 @@ round8:
 	VALIGND   $0x08, Z3, Z5, Z1
 	VPADDQ    Z1, Z5, Z1
 	VPADDQ    Z1, Z0, Z0
-	VMOVDQU64 Z0, 192(BX)
+	VMOVDQU64 Z0, 192(SI)
 	VMOVDQU64 Z7, Z1
 	VMOVDQU64 Z4, Z2
 	VMOVDQU64 Z5, Z3
-	VMOVDQU64 (CX), Z4
-	VPERMB    Z4, Z10, Z4
+	VMOVDQU64 (CX), Z5
+	VPERMB    Z5, Z10, Z4
 	VPSRLVQ   Z11, Z4, Z4
 	VPANDQ    Z9, Z4, Z4
 	VPADDQ    Z8, Z4, Z4
-	ADDQ      R10, CX
-	VMOVDQU64 (CX), Z5
-	VPERMB    Z5, Z10, Z5
+	VPERMB    Z5, Z12, Z5
 	VPSRLVQ   Z11, Z5, Z5
 	VPANDQ    Z9, Z5, Z5
 	VPADDQ    Z8, Z5, Z5
-	ADDQ      R10, CX
-	VMOVDQU64 (CX), Z6
-	VPERMB    Z6, Z10, Z6
+	LEAQ      (CX)(R11*2), CX
+	VMOVDQU64 (CX), Z7
+	VPERMB    Z7, Z10, Z6
 	VPSRLVQ   Z11, Z6, Z6
 	VPANDQ    Z9, Z6, Z6
 	VPADDQ    Z8, Z6, Z6
-	ADDQ      R10, CX
-	VMOVDQU64 (CX), Z7
-	VPERMB    Z7, Z10, Z7
+	VPERMB    Z7, Z12, Z7
 	VPSRLVQ   Z11, Z7, Z7
 	VPANDQ    Z9, Z7, Z7
 	VPADDQ    Z8, Z7, Z7
-	ADDQ      R10, CX
-	MOVQ      AX, BX
+	LEAQ      (CX)(R11*2), CX
+	MOVQ      AX, SI
 	ADDQ      $+256, AX
-	ADDQ      $-4, R8
-	CMPQ      R8, $+1
-	JGE       round8
-	JMP       end7
+	ADDQ      $-4, R9
+	CMPQ      R9, $+1
+	JGE       round10
+	JMP       end8
 
-wide6:
-round9:
+slower9:
+	MOVQ layout_span+0(R10), R12
+	CMPQ R12, $+9
+	JGE  slower11
+
+round12:
 	VALIGND   $0x0e, Z1, Z4, Z1
 	VPADDQ    Z1, Z4, Z1
 	VALIGND   $0x0c, Z2, Z1, Z2
@@ -842,7 +906,7 @@ round9:
 	VALIGND   $0x08, Z3, Z2, Z3
 	VPADDQ    Z3, Z2, Z3
 	VPADDQ    Z3, Z0, Z0
-	VMOVDQU64 Z0, (BX)
+	VMOVDQU64 Z0, (SI)
 	VALIGND   $0x0e, Z4, Z5, Z3
 	VPADDQ    Z3, Z5, Z3
 	VALIGND   $0x0c, Z1, Z3, Z1
@@ -850,7 +914,7 @@ round9:
 	VALIGND   $0x08, Z2, Z1, Z2
 	VPADDQ    Z2, Z1, Z2
 	VPADDQ    Z2, Z0, Z0
-	VMOVDQU64 Z0, 64(BX)
+	VMOVDQU64 Z0, 64(SI)
 	VALIGND   $0x0e, Z5, Z6, Z2
 	VPADDQ    Z2, Z6, Z2
 	VALIGND   $0x0c, Z3, Z2, Z3
@@ -858,7 +922,7 @@ round9:
 	VALIGND   $0x08, Z1, Z3, Z1
 	VPADDQ    Z1, Z3, Z1
 	VPADDQ    Z1, Z0, Z0
-	VMOVDQU64 Z0, 128(BX)
+	VMOVDQU64 Z0, 128(SI)
 	VALIGND   $0x0e, Z6, Z7, Z1
 	VPADDQ    Z1, Z7, Z4
 	VALIGND   $0x0c, Z2, Z4, Z1
@@ -866,7 +930,71 @@ round9:
 	VALIGND   $0x08, Z3, Z5, Z1
 	VPADDQ    Z1, Z5, Z1
 	VPADDQ    Z1, Z0, Z0
-	VMOVDQU64 Z0, 192(BX)
+	VMOVDQU64 Z0, 192(SI)
+	VMOVDQU64 Z7, Z1
+	VMOVDQU64 Z4, Z2
+	VMOVDQU64 Z5, Z3
+	VPERMB    (CX), Z10, Z4
+	VPSRLVQ   Z11, Z4, Z4
+	VPANDQ    Z9, Z4, Z4
+	VPADDQ    Z8, Z4, Z4
+	VPERMB    (CX)(R11*1), Z10, Z5
+	VPSRLVQ   Z11, Z5, Z5
+	VPANDQ    Z9, Z5, Z5
+	VPADDQ    Z8, Z5, Z5
+	LEAQ      (CX)(R11*2), CX
+	VPERMB    (CX), Z10, Z6
+	VPSRLVQ   Z11, Z6, Z6
+	VPANDQ    Z9, Z6, Z6
+	VPADDQ    Z8, Z6, Z6
+	VPERMB    (CX)(R11*1), Z10, Z7
+	VPSRLVQ   Z11, Z7, Z7
+	VPANDQ    Z9, Z7, Z7
+	VPADDQ    Z8, Z7, Z7
+	LEAQ      (CX)(R11*2), CX
+	MOVQ      AX, SI
+	ADDQ      $+256, AX
+	ADDQ      $-4, R9
+	CMPQ      R9, $+1
+	JGE       round12
+	JMP       end8
+
+slower11:
+	VMOVDQU64 layout_high+0(R10), Z12
+
+round13:
+	VALIGND   $0x0e, Z1, Z4, Z1
+	VPADDQ    Z1, Z4, Z1
+	VALIGND   $0x0c, Z2, Z1, Z2
+	VPADDQ    Z2, Z1, Z2
+	VALIGND   $0x08, Z3, Z2, Z3
+	VPADDQ    Z3, Z2, Z3
+	VPADDQ    Z3, Z0, Z0
+	VMOVDQU64 Z0, (SI)
+	VALIGND   $0x0e, Z4, Z5, Z3
+	VPADDQ    Z3, Z5, Z3
+	VALIGND   $0x0c, Z1, Z3, Z1
+	VPADDQ    Z1, Z3, Z1
+	VALIGND   $0x08, Z2, Z1, Z2
+	VPADDQ    Z2, Z1, Z2
+	VPADDQ    Z2, Z0, Z0
+	VMOVDQU64 Z0, 64(SI)
+	VALIGND   $0x0e, Z5, Z6, Z2
+	VPADDQ    Z2, Z6, Z2
+	VALIGND   $0x0c, Z3, Z2, Z3
+	VPADDQ    Z3, Z2, Z3
+	VALIGND   $0x08, Z1, Z3, Z1
+	VPADDQ    Z1, Z3, Z1
+	VPADDQ    Z1, Z0, Z0
+	VMOVDQU64 Z0, 128(SI)
+	VALIGND   $0x0e, Z6, Z7, Z1
+	VPADDQ    Z1, Z7, Z4
+	VALIGND   $0x0c, Z2, Z4, Z1
+	VPADDQ    Z1, Z4, Z5
+	VALIGND   $0x08, Z3, Z5, Z1
+	VPADDQ    Z1, Z5, Z1
+	VPADDQ    Z1, Z0, Z0
+	VMOVDQU64 Z0, 192(SI)
 	VMOVDQU64 Z7, Z1
 	VMOVDQU64 Z4, Z2
 	VMOVDQU64 Z5, Z3
@@ -876,38 +1004,36 @@ round9:
 	VPSHRDVQ  Z11, Z4, Z5
 	VPANDQ    Z9, Z5, Z4
 	VPADDQ    Z8, Z4, Z4
-	ADDQ      R10, CX
-	VMOVDQU64 (CX), Z5
+	VMOVDQU64 (CX)(R11*1), Z5
 	VPERMB    Z5, Z10, Z6
 	VPERMB    Z5, Z12, Z5
 	VPSHRDVQ  Z11, Z5, Z6
 	VPANDQ    Z9, Z6, Z5
 	VPADDQ    Z8, Z5, Z5
-	ADDQ      R10, CX
+	LEAQ      (CX)(R11*2), CX
 	VMOVDQU64 (CX), Z6
 	VPERMB    Z6, Z10, Z7
 	VPERMB    Z6, Z12, Z6
 	VPSHRDVQ  Z11, Z6, Z7
 	VPANDQ    Z9, Z7, Z6
 	VPADDQ    Z8, Z6, Z6
-	ADDQ      R10, CX
-	VMOVDQU64 (CX), Z7
+	VMOVDQU64 (CX)(R11*1), Z7
 	VPERMB    Z7, Z10, Z13
 	VPERMB    Z7, Z12, Z7
 	VPSHRDVQ  Z11, Z7, Z13
 	VPANDQ    Z9, Z13, Z7
 	VPADDQ    Z8, Z7, Z7
-	ADDQ      R10, CX
-	MOVQ      AX, BX
+	LEAQ      (CX)(R11*2), CX
+	MOVQ      AX, SI
 	ADDQ      $+256, AX
-	ADDQ      $-4, R8
-	CMPQ      R8, $+1
-	JGE       round9
+	ADDQ      $-4, R9
+	CMPQ      R9, $+1
+	JGE       round13
 
-end7:
-	ADDQ $+1, SI
-	MOVQ bytesPerBit+72(FP), R8
-	CMPQ SI, DI
+end8:
+	ADDQ $+1, DI
+	MOVQ bytesPerBit+72(FP), R9
+	CMPQ DI, R8
 	JLT  miniblock2
 	ADDQ $+1, DX
 	JMP  block1
@@ -920,7 +1046,7 @@ stop3:
 	VALIGND   $0x08, Z3, Z2, Z3
 	VPADDQ    Z3, Z2, Z3
 	VPADDQ    Z3, Z0, Z0
-	VMOVDQU64 Z0, (BX)
+	VMOVDQU64 Z0, (SI)
 	VALIGND   $0x0e, Z4, Z5, Z3
 	VPADDQ    Z3, Z5, Z3
 	VALIGND   $0x0c, Z1, Z3, Z1
@@ -928,7 +1054,7 @@ stop3:
 	VALIGND   $0x08, Z2, Z1, Z2
 	VPADDQ    Z2, Z1, Z2
 	VPADDQ    Z2, Z0, Z0
-	VMOVDQU64 Z0, 64(BX)
+	VMOVDQU64 Z0, 64(SI)
 	VALIGND   $0x0e, Z5, Z6, Z2
 	VPADDQ    Z2, Z6, Z2
 	VALIGND   $0x0c, Z3, Z2, Z3
@@ -936,7 +1062,7 @@ stop3:
 	VALIGND   $0x08, Z1, Z3, Z1
 	VPADDQ    Z1, Z3, Z1
 	VPADDQ    Z1, Z0, Z0
-	VMOVDQU64 Z0, 128(BX)
+	VMOVDQU64 Z0, 128(SI)
 	VALIGND   $0x0e, Z6, Z7, Z1
 	VPADDQ    Z1, Z7, Z4
 	VALIGND   $0x0c, Z2, Z4, Z1
@@ -944,207 +1070,124 @@ stop3:
 	VALIGND   $0x08, Z3, Z5, Z1
 	VPADDQ    Z1, Z5, Z1
 	VPADDQ    Z1, Z0, Z0
-	VMOVDQU64 Z0, 192(BX)
+	VMOVDQU64 Z0, 192(SI)
 	VMOVDQU64 Z7, Z1
 	VMOVDQU64 Z4, Z2
 	VMOVDQU64 Z5, Z3
+	MOVQ      DX, done+88(FP)
 	VZEROUPPER
 	RET
 
 // func deltaBlocks32AVX2(dst []uint32, src []byte, layouts *byte, blocks int, miniblocks int, bytesPerBit int, prev uint32) (done int, size int)
 // Requires: AVX, AVX2
-TEXT ·deltaBlocks32AVX2(SB), NOSPLIT, $0-104
+TEXT ·deltaBlocks32AVX2(SB), NOSPLIT, $8-104
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         src_base+24(FP), CX
 	MOVQ         $+0, DX
-	MOVL         prev+80(FP), BX
-	VMOVQ        BX, X0
+	MOVQ         src_len+32(FP), BX
+	LEAQ         (CX)(BX*1), BX
+	ADDQ         $-64, BX
+	MOVL         prev+80(FP), SI
+	VMOVQ        SI, X0
 	VPBROADCASTD X0, Y0
 	VPXOR        Y1, Y1, Y1
 	VPXOR        Y2, Y2, Y2
 	VPXOR        Y3, Y3, Y3
-	MOVQ         dst_base+0(FP), BX
+	MOVQ         dst_base+0(FP), SI
 	VPXOR        Y4, Y4, Y4
 	VPXOR        Y5, Y5, Y5
 	VPXOR        Y6, Y6, Y6
 	VPXOR        Y7, Y7, Y7
 
 block1:
-	MOVQ DX, done+88(FP)
-	MOVQ src_base+24(FP), SI
-	MOVQ CX, DI
-	SUBQ SI, DI
-	MOVQ DI, size+96(FP)
-	MOVQ blocks+56(FP), SI
-	CMPQ DX, SI
-	JGE  stop3
-	MOVQ miniblocks+64(FP), SI
 	MOVQ src_base+24(FP), DI
-	MOVQ src_len+32(FP), R8
-	LEAQ (DI)(R8*1), DI
-	LEAQ (CX)(SI*1), SI
-	SUBQ SI, DI
-	CMPQ DI, $+64
+	MOVQ CX, R8
+	SUBQ DI, R8
+	MOVQ R8, size+96(FP)
+	MOVQ blocks+56(FP), DI
+	CMPQ DX, DI
+	JGE  stop3
+	MOVQ miniblocks+64(FP), DI
+	LEAQ (CX)(DI*1), DI
+	CMPQ BX, DI
 	JLT  stop3
-	MOVQ $+0, SI
-	MOVQ $+1, DI
-	MOVQ $+0, R8
+	MOVQ $+0, DI
+	MOVQ $+1, R8
+	MOVQ $+0, R9
 
-digit4:
-	MOVBQZX (CX), R8
+digit5:
+	MOVBQZX (CX), R9
 	ADDQ    $+1, CX
-	CMPQ    R8, $+128
-	JLT     lastDigit5
-	ADDQ    $-128, R8
-	IMULQ   DI, R8
-	ADDQ    R8, SI
-	IMULQ   $+128, DI
-	CMPQ    DI, $+1
-	JGE     digit4
-	MOVBQZX (CX), R8
+	CMPQ    R9, $+128
+	JLT     lastDigit6
+	ADDQ    $-128, R9
+	IMULQ   R8, R9
+	ADDQ    R9, DI
+	IMULQ   $+128, R8
+	CMPQ    R8, $+1
+	JGE     digit5
+	MOVBQZX (CX), R9
 	ADDQ    $+1, CX
-	CMPQ    R8, $+2
+	CMPQ    R9, $+2
 	JGE     stop3
 
-lastDigit5:
-	IMULQ        DI, R8
-	ADDQ         R8, SI
-	MOVQ         SI, DI
-	SHRQ         $0x01, DI
-	MOVQ         SI, R8
-	ANDQ         $+1, R8
-	IMULQ        SI, R8
-	MOVQ         DI, SI
-	SUBQ         R8, SI
-	VMOVQ        SI, X8
+lastDigit6:
+	IMULQ        R8, R9
+	ADDQ         R9, DI
+	MOVQ         DI, R8
+	SHRQ         $0x01, R8
+	MOVQ         DI, R9
+	ANDQ         $+1, R9
+	IMULQ        DI, R9
+	MOVQ         R8, DI
+	SUBQ         R9, DI
+	VMOVQ        DI, X8
 	VPBROADCASTD X8, Y8
-	MOVQ         CX, SI
-	MOVQ         miniblocks+64(FP), DI
-	ADDQ         DI, CX
 	MOVQ         CX, DI
-	MOVQ         bytesPerBit+72(FP), R8
-	MOVQ         miniblocks+64(FP), R9
-	CMPQ         R9, $+4
+	MOVQ         miniblocks+64(FP), R8
+	ADDQ         R8, CX
+	MOVQ         CX, R8
+	MOVQ         bytesPerBit+72(FP), R9
+	MOVQ         miniblocks+64(FP), R10
+	CMPQ         R10, $+4
 	JLT          miniblock2
-	CMPQ         R9, $+5
+	CMPQ         R10, $+5
 	JGE          miniblock2
-	MOVQ         (SI), R9
-	MOVQ         1(SI), R10
-	SUBQ         R10, R9
-	ANDQ         $+16777215, R9
-	CMPQ         R9, $+1
+	MOVQ         (DI), R10
+	MOVQ         1(DI), R11
+	SUBQ         R11, R10
+	ANDQ         $+16777215, R10
+	CMPQ         R10, $+1
 	JGE          miniblock2
-	ADDQ         $+3, SI
-	IMULQ        $+4, R8
+	ADDQ         $+3, DI
+	IMULQ        $+4, R9
 
 miniblock2:
-	MOVBQZX (SI), R9
-	CMPQ    R9, $+33
+	MOVBQZX (DI), R10
+	CMPQ    R10, $+33
 	JGE     stop3
-	MOVQ    R9, R10
-	IMULQ   R8, R10
-	MOVQ    src_base+24(FP), R11
-	MOVQ    src_len+32(FP), R12
-	LEAQ    (R11)(R12*1), R11
-	LEAQ    (CX)(R10*1), R10
-	SUBQ    R10, R11
-	CMPQ    R11, $+64
+	MOVQ    R10, R11
+	IMULQ   R9, R11
+	LEAQ    (CX)(R11*1), R11
+	CMPQ    BX, R11
 	JLT     stop3
-	MOVQ    layouts+48(FP), R10
-	IMULQ   $layout__size, R9
-	LEAQ    (R10)(R9*1), R9
-	MOVQ    layout_stride+0(R9), R10
-	MOVQ    layout_offsets+0(R9), R11
-	MOVQ    layout_offsets+8(R9), R12
-	MOVQ    layout_offsets+16(R9), R13
-	MOVQ    layout_offsets+24(R9), R14
-	VMOVDQU layout_mask+0(R9), Y9
-	VMOVDQU layout_low+0(R9), Y10
-	VMOVDQU layout_below+0(R9), Y11
-	VMOVDQU layout_low+32(R9), Y12
-	VMOVDQU layout_below+32(R9), Y13
-	MOVQ    layout_span+0(R9), R15
-	CMPQ    R15, $+5
-	JGE     wide6
+	MOVQ    layouts+48(FP), R11
+	IMULQ   $layout__size, R10
+	LEAQ    (R11)(R10*1), R10
+	MOVQ    layout_stride+0(R10), R11
+	MOVQ    layout_offsets+0(R10), R12
+	MOVQ    layout_offsets+8(R10), R13
+	MOVQ    layout_offsets+16(R10), R14
+	MOVQ    layout_offsets+24(R10), R15
+	VMOVDQU layout_mask+0(R10), Y9
+	VMOVDQU layout_low+0(R10), Y10
+	VMOVDQU layout_below+0(R10), Y11
+	VMOVDQU layout_low+32(R10), Y12
+	VMOVDQU layout_below+32(R10), Y13
+	MOVQ    layout_span+0(R10), BP
+	CMPQ    BP, $+5
+	JGE     slower8
 
-round8:
-	VPERM2I128     $0x21, Y4, Y1, Y1
-	VPALIGNR       $0x0c, Y1, Y4, Y1
-	VPADDD         Y1, Y4, Y1
-	VPERM2I128     $0x21, Y1, Y2, Y2
-	VPALIGNR       $0x08, Y2, Y1, Y2
-	VPADDD         Y2, Y1, Y2
-	VPERM2I128     $0x21, Y2, Y3, Y3
-	VPADDD         Y3, Y2, Y3
-	VPADDD         Y3, Y0, Y0
-	VMOVDQU        Y0, (BX)
-	VPERM2I128     $0x21, Y5, Y4, Y3
-	VPALIGNR       $0x0c, Y3, Y5, Y3
-	VPADDD         Y3, Y5, Y3
-	VPERM2I128     $0x21, Y3, Y1, Y1
-	VPALIGNR       $0x08, Y1, Y3, Y1
-	VPADDD         Y1, Y3, Y1
-	VPERM2I128     $0x21, Y1, Y2, Y2
-	VPADDD         Y2, Y1, Y2
-	VPADDD         Y2, Y0, Y0
-	VMOVDQU        Y0, 32(BX)
-	VPERM2I128     $0x21, Y6, Y5, Y2
-	VPALIGNR       $0x0c, Y2, Y6, Y2
-	VPADDD         Y2, Y6, Y2
-	VPERM2I128     $0x21, Y2, Y3, Y3
-	VPALIGNR       $0x08, Y3, Y2, Y3
-	VPADDD         Y3, Y2, Y3
-	VPERM2I128     $0x21, Y3, Y1, Y1
-	VPADDD         Y1, Y3, Y1
-	VPADDD         Y1, Y0, Y0
-	VMOVDQU        Y0, 64(BX)
-	VPERM2I128     $0x21, Y7, Y6, Y1
-	VPALIGNR       $0x0c, Y1, Y7, Y1
-	VPADDD         Y1, Y7, Y4
-	VPERM2I128     $0x21, Y4, Y2, Y1
-	VPALIGNR       $0x08, Y1, Y4, Y1
-	VPADDD         Y1, Y4, Y5
-	VPERM2I128     $0x21, Y5, Y3, Y1
-	VPADDD         Y1, Y5, Y1
-	VPADDD         Y1, Y0, Y0
-	VMOVDQU        Y0, 96(BX)
-	VMOVDQU        Y7, Y1
-	VMOVDQU        Y4, Y2
-	VMOVDQU        Y5, Y3
-	VBROADCASTI128 (CX)(R11*1), Y4
-	VINSERTI128    $0x01, (CX)(R12*1), Y4, Y4
-	VPSHUFB        Y10, Y4, Y4
-	VPSRLVD        Y11, Y4, Y4
-	VPAND          Y9, Y4, Y4
-	VPADDD         Y8, Y4, Y4
-	VBROADCASTI128 (CX)(R13*1), Y5
-	VINSERTI128    $0x01, (CX)(R14*1), Y5, Y5
-	VPSHUFB        Y12, Y5, Y5
-	VPSRLVD        Y13, Y5, Y5
-	VPAND          Y9, Y5, Y5
-	VPADDD         Y8, Y5, Y5
-	ADDQ           R10, CX
-	VBROADCASTI128 (CX)(R11*1), Y6
-	VINSERTI128    $0x01, (CX)(R12*1), Y6, Y6
-	VPSHUFB        Y10, Y6, Y6
-	VPSRLVD        Y11, Y6, Y6
-	VPAND          Y9, Y6, Y6
-	VPADDD         Y8, Y6, Y6
-	VBROADCASTI128 (CX)(R13*1), Y7
-	VINSERTI128    $0x01, (CX)(R14*1), Y7, Y7
-	VPSHUFB        Y12, Y7, Y7
-	VPSRLVD        Y13, Y7, Y7
-	VPAND          Y9, Y7, Y7
-	VPADDD         Y8, Y7, Y7
-	ADDQ           R10, CX
-	MOVQ           AX, BX
-	ADDQ           $+128, AX
-	ADDQ           $-4, R8
-	CMPQ           R8, $+1
-	JGE            round8
-	JMP            end7
-
-wide6:
 round9:
 	VPERM2I128     $0x21, Y4, Y1, Y1
 	VPALIGNR       $0x0c, Y1, Y4, Y1
@@ -1155,7 +1198,7 @@ round9:
 	VPERM2I128     $0x21, Y2, Y3, Y3
 	VPADDD         Y3, Y2, Y3
 	VPADDD         Y3, Y0, Y0
-	VMOVDQU        Y0, (BX)
+	VMOVDQU        Y0, (SI)
 	VPERM2I128     $0x21, Y5, Y4, Y3
 	VPALIGNR       $0x0c, Y3, Y5, Y3
 	VPADDD         Y3, Y5, Y3
@@ -1165,7 +1208,7 @@ round9:
 	VPERM2I128     $0x21, Y1, Y2, Y2
 	VPADDD         Y2, Y1, Y2
 	VPADDD         Y2, Y0, Y0
-	VMOVDQU        Y0, 32(BX)
+	VMOVDQU        Y0, 32(SI)
 	VPERM2I128     $0x21, Y6, Y5, Y2
 	VPALIGNR       $0x0c, Y2, Y6, Y2
 	VPADDD         Y2, Y6, Y2
@@ -1175,7 +1218,7 @@ round9:
 	VPERM2I128     $0x21, Y3, Y1, Y1
 	VPADDD         Y1, Y3, Y1
 	VPADDD         Y1, Y0, Y0
-	VMOVDQU        Y0, 64(BX)
+	VMOVDQU        Y0, 64(SI)
 	VPERM2I128     $0x21, Y7, Y6, Y1
 	VPALIGNR       $0x0c, Y1, Y7, Y1
 	VPADDD         Y1, Y7, Y4
@@ -1185,90 +1228,168 @@ round9:
 	VPERM2I128     $0x21, Y5, Y3, Y1
 	VPADDD         Y1, Y5, Y1
 	VPADDD         Y1, Y0, Y0
-	VMOVDQU        Y0, 96(BX)
+	VMOVDQU        Y0, 96(SI)
 	VMOVDQU        Y7, Y1
 	VMOVDQU        Y4, Y2
 	VMOVDQU        Y5, Y3
-	MOVQ           layout_lowSkew+0(R9), BX
-	LEAQ           (CX)(BX*1), BX
-	VBROADCASTI128 (BX)(R11*1), Y4
-	VINSERTI128    $0x01, (BX)(R12*1), Y4, Y4
+	VBROADCASTI128 (CX)(R12*1), Y4
+	VINSERTI128    $0x01, (CX)(R13*1), Y4, Y4
 	VPSHUFB        Y10, Y4, Y4
 	VPSRLVD        Y11, Y4, Y4
-	MOVQ           layout_highSkew+0(R9), BX
-	LEAQ           (CX)(BX*1), BX
-	VBROADCASTI128 (BX)(R11*1), Y5
-	VINSERTI128    $0x01, (BX)(R12*1), Y5, Y5
-	VMOVDQU        layout_high+0(R9), Y6
+	VPAND          Y9, Y4, Y4
+	VPADDD         Y8, Y4, Y4
+	VBROADCASTI128 (CX)(R14*1), Y5
+	VINSERTI128    $0x01, (CX)(R15*1), Y5, Y5
+	VPSHUFB        Y12, Y5, Y5
+	VPSRLVD        Y13, Y5, Y5
+	VPAND          Y9, Y5, Y5
+	VPADDD         Y8, Y5, Y5
+	ADDQ           R11, CX
+	VBROADCASTI128 (CX)(R12*1), Y6
+	VINSERTI128    $0x01, (CX)(R13*1), Y6, Y6
+	VPSHUFB        Y10, Y6, Y6
+	VPSRLVD        Y11, Y6, Y6
+	VPAND          Y9, Y6, Y6
+	VPADDD         Y8, Y6, Y6
+	VBROADCASTI128 (CX)(R14*1), Y7
+	VINSERTI128    $0x01, (CX)(R15*1), Y7, Y7
+	VPSHUFB        Y12, Y7, Y7
+	VPSRLVD        Y13, Y7, Y7
+	VPAND          Y9, Y7, Y7
+	VPADDD         Y8, Y7, Y7
+	ADDQ           R11, CX
+	MOVQ           AX, SI
+	ADDQ           $+128, AX
+	ADDQ           $-4, R9
+	CMPQ           R9, $+1
+	JGE            round9
+	JMP            end7
+
+slower8:
+round10:
+	VPERM2I128     $0x21, Y4, Y1, Y1
+	VPALIGNR       $0x0c, Y1, Y4, Y1
+	VPADDD         Y1, Y4, Y1
+	VPERM2I128     $0x21, Y1, Y2, Y2
+	VPALIGNR       $0x08, Y2, Y1, Y2
+	VPADDD         Y2, Y1, Y2
+	VPERM2I128     $0x21, Y2, Y3, Y3
+	VPADDD         Y3, Y2, Y3
+	VPADDD         Y3, Y0, Y0
+	VMOVDQU        Y0, (SI)
+	VPERM2I128     $0x21, Y5, Y4, Y3
+	VPALIGNR       $0x0c, Y3, Y5, Y3
+	VPADDD         Y3, Y5, Y3
+	VPERM2I128     $0x21, Y3, Y1, Y1
+	VPALIGNR       $0x08, Y1, Y3, Y1
+	VPADDD         Y1, Y3, Y1
+	VPERM2I128     $0x21, Y1, Y2, Y2
+	VPADDD         Y2, Y1, Y2
+	VPADDD         Y2, Y0, Y0
+	VMOVDQU        Y0, 32(SI)
+	VPERM2I128     $0x21, Y6, Y5, Y2
+	VPALIGNR       $0x0c, Y2, Y6, Y2
+	VPADDD         Y2, Y6, Y2
+	VPERM2I128     $0x21, Y2, Y3, Y3
+	VPALIGNR       $0x08, Y3, Y2, Y3
+	VPADDD         Y3, Y2, Y3
+	VPERM2I128     $0x21, Y3, Y1, Y1
+	VPADDD         Y1, Y3, Y1
+	VPADDD         Y1, Y0, Y0
+	VMOVDQU        Y0, 64(SI)
+	VPERM2I128     $0x21, Y7, Y6, Y1
+	VPALIGNR       $0x0c, Y1, Y7, Y1
+	VPADDD         Y1, Y7, Y4
+	VPERM2I128     $0x21, Y4, Y2, Y1
+	VPALIGNR       $0x08, Y1, Y4, Y1
+	VPADDD         Y1, Y4, Y5
+	VPERM2I128     $0x21, Y5, Y3, Y1
+	VPADDD         Y1, Y5, Y1
+	VPADDD         Y1, Y0, Y0
+	VMOVDQU        Y0, 96(SI)
+	VMOVDQU        Y7, Y1
+	VMOVDQU        Y4, Y2
+	VMOVDQU        Y5, Y3
+	MOVQ           layout_lowSkew+0(R10), SI
+	LEAQ           (CX)(SI*1), SI
+	VBROADCASTI128 (SI)(R12*1), Y4
+	VINSERTI128    $0x01, (SI)(R13*1), Y4, Y4
+	VPSHUFB        Y10, Y4, Y4
+	VPSRLVD        Y11, Y4, Y4
+	MOVQ           layout_highSkew+0(R10), SI
+	LEAQ           (CX)(SI*1), SI
+	VBROADCASTI128 (SI)(R12*1), Y5
+	VINSERTI128    $0x01, (SI)(R13*1), Y5, Y5
+	VMOVDQU        layout_high+0(R10), Y6
 	VPSHUFB        Y6, Y5, Y5
-	VMOVDQU        layout_above+0(R9), Y6
+	VMOVDQU        layout_above+0(R10), Y6
 	VPSLLVD        Y6, Y5, Y5
 	VPOR           Y5, Y4, Y4
 	VPAND          Y9, Y4, Y4
 	VPADDD         Y8, Y4, Y4
-	MOVQ           layout_lowSkew+0(R9), BX
-	LEAQ           (CX)(BX*1), BX
-	VBROADCASTI128 (BX)(R13*1), Y5
-	VINSERTI128    $0x01, (BX)(R14*1), Y5, Y5
+	MOVQ           layout_lowSkew+0(R10), SI
+	LEAQ           (CX)(SI*1), SI
+	VBROADCASTI128 (SI)(R14*1), Y5
+	VINSERTI128    $0x01, (SI)(R15*1), Y5, Y5
 	VPSHUFB        Y12, Y5, Y5
 	VPSRLVD        Y13, Y5, Y5
-	MOVQ           layout_highSkew+0(R9), BX
-	LEAQ           (CX)(BX*1), BX
-	VBROADCASTI128 (BX)(R13*1), Y6
-	VINSERTI128    $0x01, (BX)(R14*1), Y6, Y6
-	VMOVDQU        layout_high+32(R9), Y7
+	MOVQ           layout_highSkew+0(R10), SI
+	LEAQ           (CX)(SI*1), SI
+	VBROADCASTI128 (SI)(R14*1), Y6
+	VINSERTI128    $0x01, (SI)(R15*1), Y6, Y6
+	VMOVDQU        layout_high+32(R10), Y7
 	VPSHUFB        Y7, Y6, Y6
-	VMOVDQU        layout_above+32(R9), Y7
+	VMOVDQU        layout_above+32(R10), Y7
 	VPSLLVD        Y7, Y6, Y6
 	VPOR           Y6, Y5, Y5
 	VPAND          Y9, Y5, Y5
 	VPADDD         Y8, Y5, Y5
-	ADDQ           R10, CX
-	MOVQ           layout_lowSkew+0(R9), BX
-	LEAQ           (CX)(BX*1), BX
-	VBROADCASTI128 (BX)(R11*1), Y6
-	VINSERTI128    $0x01, (BX)(R12*1), Y6, Y6
+	ADDQ           R11, CX
+	MOVQ           layout_lowSkew+0(R10), SI
+	LEAQ           (CX)(SI*1), SI
+	VBROADCASTI128 (SI)(R12*1), Y6
+	VINSERTI128    $0x01, (SI)(R13*1), Y6, Y6
 	VPSHUFB        Y10, Y6, Y6
 	VPSRLVD        Y11, Y6, Y6
-	MOVQ           layout_highSkew+0(R9), BX
-	LEAQ           (CX)(BX*1), BX
-	VBROADCASTI128 (BX)(R11*1), Y7
-	VINSERTI128    $0x01, (BX)(R12*1), Y7, Y7
-	VMOVDQU        layout_high+0(R9), Y14
+	MOVQ           layout_highSkew+0(R10), SI
+	LEAQ           (CX)(SI*1), SI
+	VBROADCASTI128 (SI)(R12*1), Y7
+	VINSERTI128    $0x01, (SI)(R13*1), Y7, Y7
+	VMOVDQU        layout_high+0(R10), Y14
 	VPSHUFB        Y14, Y7, Y7
-	VMOVDQU        layout_above+0(R9), Y14
+	VMOVDQU        layout_above+0(R10), Y14
 	VPSLLVD        Y14, Y7, Y7
 	VPOR           Y7, Y6, Y6
 	VPAND          Y9, Y6, Y6
 	VPADDD         Y8, Y6, Y6
-	MOVQ           layout_lowSkew+0(R9), BX
-	LEAQ           (CX)(BX*1), BX
-	VBROADCASTI128 (BX)(R13*1), Y7
-	VINSERTI128    $0x01, (BX)(R14*1), Y7, Y7
+	MOVQ           layout_lowSkew+0(R10), SI
+	LEAQ           (CX)(SI*1), SI
+	VBROADCASTI128 (SI)(R14*1), Y7
+	VINSERTI128    $0x01, (SI)(R15*1), Y7, Y7
 	VPSHUFB        Y12, Y7, Y7
 	VPSRLVD        Y13, Y7, Y7
-	MOVQ           layout_highSkew+0(R9), BX
-	LEAQ           (CX)(BX*1), BX
-	VBROADCASTI128 (BX)(R13*1), Y14
-	VINSERTI128    $0x01, (BX)(R14*1), Y14, Y14
-	VMOVDQU        layout_high+32(R9), Y15
+	MOVQ           layout_highSkew+0(R10), SI
+	LEAQ           (CX)(SI*1), SI
+	VBROADCASTI128 (SI)(R14*1), Y14
+	VINSERTI128    $0x01, (SI)(R15*1), Y14, Y14
+	VMOVDQU        layout_high+32(R10), Y15
 	VPSHUFB        Y15, Y14, Y14
-	VMOVDQU        layout_above+32(R9), Y15
+	VMOVDQU        layout_above+32(R10), Y15
 	VPSLLVD        Y15, Y14, Y14
 	VPOR           Y14, Y7, Y7
 	VPAND          Y9, Y7, Y7
 	VPADDD         Y8, Y7, Y7
-	ADDQ           R10, CX
-	MOVQ           AX, BX
+	ADDQ           R11, CX
+	MOVQ           AX, SI
 	ADDQ           $+128, AX
-	ADDQ           $-4, R8
-	CMPQ           R8, $+1
-	JGE            round9
+	ADDQ           $-4, R9
+	CMPQ           R9, $+1
+	JGE            round10
 
 end7:
-	ADDQ $+1, SI
-	MOVQ bytesPerBit+72(FP), R8
-	CMPQ SI, DI
+	ADDQ $+1, DI
+	MOVQ bytesPerBit+72(FP), R9
+	CMPQ DI, R8
 	JLT  miniblock2
 	ADDQ $+1, DX
 	JMP  block1
@@ -1283,7 +1404,7 @@ stop3:
 	VPERM2I128 $0x21, Y2, Y3, Y3
 	VPADDD     Y3, Y2, Y3
 	VPADDD     Y3, Y0, Y0
-	VMOVDQU    Y0, (BX)
+	VMOVDQU    Y0, (SI)
 	VPERM2I128 $0x21, Y5, Y4, Y3
 	VPALIGNR   $0x0c, Y3, Y5, Y3
 	VPADDD     Y3, Y5, Y3
@@ -1293,7 +1414,7 @@ stop3:
 	VPERM2I128 $0x21, Y1, Y2, Y2
 	VPADDD     Y2, Y1, Y2
 	VPADDD     Y2, Y0, Y0
-	VMOVDQU    Y0, 32(BX)
+	VMOVDQU    Y0, 32(SI)
 	VPERM2I128 $0x21, Y6, Y5, Y2
 	VPALIGNR   $0x0c, Y2, Y6, Y2
 	VPADDD     Y2, Y6, Y2
@@ -1303,7 +1424,7 @@ stop3:
 	VPERM2I128 $0x21, Y3, Y1, Y1
 	VPADDD     Y1, Y3, Y1
 	VPADDD     Y1, Y0, Y0
-	VMOVDQU    Y0, 64(BX)
+	VMOVDQU    Y0, 64(SI)
 	VPERM2I128 $0x21, Y7, Y6, Y1
 	VPALIGNR   $0x0c, Y1, Y7, Y1
 	VPADDD     Y1, Y7, Y4
@@ -1313,192 +1434,123 @@ stop3:
 	VPERM2I128 $0x21, Y5, Y3, Y1
 	VPADDD     Y1, Y5, Y1
 	VPADDD     Y1, Y0, Y0
-	VMOVDQU    Y0, 96(BX)
+	VMOVDQU    Y0, 96(SI)
 	VMOVDQU    Y7, Y1
 	VMOVDQU    Y4, Y2
 	VMOVDQU    Y5, Y3
+	MOVQ       DX, done+88(FP)
 	VZEROUPPER
 	RET
 
 // func deltaBlocks64AVX2(dst []uint64, src []byte, layouts *byte, blocks int, miniblocks int, bytesPerBit int, prev uint64) (done int, size int)
 // Requires: AVX, AVX2
-TEXT ·deltaBlocks64AVX2(SB), NOSPLIT, $0-104
+TEXT ·deltaBlocks64AVX2(SB), NOSPLIT, $8-104
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         src_base+24(FP), CX
 	MOVQ         $+0, DX
-	MOVQ         prev+80(FP), BX
-	VMOVQ        BX, X0
+	MOVQ         src_len+32(FP), BX
+	LEAQ         (CX)(BX*1), BX
+	ADDQ         $-64, BX
+	MOVQ         prev+80(FP), SI
+	VMOVQ        SI, X0
 	VPBROADCASTQ X0, Y0
 	VPXOR        Y1, Y1, Y1
 	VPXOR        Y2, Y2, Y2
-	MOVQ         dst_base+0(FP), BX
+	MOVQ         dst_base+0(FP), SI
 	VPXOR        Y3, Y3, Y3
 	VPXOR        Y4, Y4, Y4
 	VPXOR        Y5, Y5, Y5
 	VPXOR        Y6, Y6, Y6
 
 block1:
-	MOVQ DX, done+88(FP)
-	MOVQ src_base+24(FP), SI
-	MOVQ CX, DI
-	SUBQ SI, DI
-	MOVQ DI, size+96(FP)
-	MOVQ blocks+56(FP), SI
-	CMPQ DX, SI
-	JGE  stop3
-	MOVQ miniblocks+64(FP), SI
 	MOVQ src_base+24(FP), DI
-	MOVQ src_len+32(FP), R8
-	LEAQ (DI)(R8*1), DI
-	LEAQ (CX)(SI*1), SI
-	SUBQ SI, DI
-	CMPQ DI, $+64
+	MOVQ CX, R8
+	SUBQ DI, R8
+	MOVQ R8, size+96(FP)
+	MOVQ blocks+56(FP), DI
+	CMPQ DX, DI
+	JGE  stop3
+	MOVQ miniblocks+64(FP), DI
+	LEAQ (CX)(DI*1), DI
+	CMPQ BX, DI
 	JLT  stop3
-	MOVQ $+0, SI
-	MOVQ $+1, DI
-	MOVQ $+0, R8
+	MOVQ $+0, DI
+	MOVQ $+1, R8
+	MOVQ $+0, R9
 
-digit4:
-	MOVBQZX (CX), R8
+digit5:
+	MOVBQZX (CX), R9
 	ADDQ    $+1, CX
-	CMPQ    R8, $+128
-	JLT     lastDigit5
-	ADDQ    $-128, R8
-	IMULQ   DI, R8
-	ADDQ    R8, SI
-	IMULQ   $+128, DI
-	CMPQ    DI, $+1
-	JGE     digit4
-	MOVBQZX (CX), R8
+	CMPQ    R9, $+128
+	JLT     lastDigit6
+	ADDQ    $-128, R9
+	IMULQ   R8, R9
+	ADDQ    R9, DI
+	IMULQ   $+128, R8
+	CMPQ    R8, $+1
+	JGE     digit5
+	MOVBQZX (CX), R9
 	ADDQ    $+1, CX
-	CMPQ    R8, $+2
+	CMPQ    R9, $+2
 	JGE     stop3
 
-lastDigit5:
-	IMULQ        DI, R8
-	ADDQ         R8, SI
-	MOVQ         SI, DI
-	SHRQ         $0x01, DI
-	MOVQ         SI, R8
-	ANDQ         $+1, R8
-	IMULQ        SI, R8
-	MOVQ         DI, SI
-	SUBQ         R8, SI
-	VMOVQ        SI, X7
+lastDigit6:
+	IMULQ        R8, R9
+	ADDQ         R9, DI
+	MOVQ         DI, R8
+	SHRQ         $0x01, R8
+	MOVQ         DI, R9
+	ANDQ         $+1, R9
+	IMULQ        DI, R9
+	MOVQ         R8, DI
+	SUBQ         R9, DI
+	VMOVQ        DI, X7
 	VPBROADCASTQ X7, Y7
-	MOVQ         CX, SI
-	MOVQ         miniblocks+64(FP), DI
-	ADDQ         DI, CX
 	MOVQ         CX, DI
-	MOVQ         bytesPerBit+72(FP), R8
-	MOVQ         miniblocks+64(FP), R9
-	CMPQ         R9, $+4
+	MOVQ         miniblocks+64(FP), R8
+	ADDQ         R8, CX
+	MOVQ         CX, R8
+	MOVQ         bytesPerBit+72(FP), R9
+	MOVQ         miniblocks+64(FP), R10
+	CMPQ         R10, $+4
 	JLT          miniblock2
-	CMPQ         R9, $+5
+	CMPQ         R10, $+5
 	JGE          miniblock2
-	MOVQ         (SI), R9
-	MOVQ         1(SI), R10
-	SUBQ         R10, R9
-	ANDQ         $+16777215, R9
-	CMPQ         R9, $+1
+	MOVQ         (DI), R10
+	MOVQ         1(DI), R11
+	SUBQ         R11, R10
+	ANDQ         $+16777215, R10
+	CMPQ         R10, $+1
 	JGE          miniblock2
-	ADDQ         $+3, SI
-	IMULQ        $+4, R8
+	ADDQ         $+3, DI
+	IMULQ        $+4, R9
 
 miniblock2:
-	MOVBQZX (SI), R9
-	CMPQ    R9, $+65
+	MOVBQZX (DI), R10
+	CMPQ    R10, $+65
 	JGE     stop3
-	MOVQ    R9, R10
-	IMULQ   R8, R10
-	MOVQ    src_base+24(FP), R11
-	MOVQ    src_len+32(FP), R12
-	LEAQ    (R11)(R12*1), R11
-	LEAQ    (CX)(R10*1), R10
-	SUBQ    R10, R11
-	CMPQ    R11, $+64
+	MOVQ    R10, R11
+	IMULQ   R9, R11
+	LEAQ    (CX)(R11*1), R11
+	CMPQ    BX, R11
 	JLT     stop3
-	MOVQ    layouts+48(FP), R10
-	IMULQ   $layout__size, R9
-	LEAQ    (R10)(R9*1), R9
-	MOVQ    layout_stride+0(R9), R10
-	MOVQ    layout_offsets+0(R9), R11
-	MOVQ    layout_offsets+8(R9), R12
-	MOVQ    layout_offsets+16(R9), R13
-	MOVQ    layout_offsets+24(R9), R14
-	VMOVDQU layout_mask+0(R9), Y8
-	VMOVDQU layout_low+0(R9), Y9
-	VMOVDQU layout_below+0(R9), Y10
-	VMOVDQU layout_low+32(R9), Y11
-	VMOVDQU layout_below+32(R9), Y12
-	MOVQ    layout_span+0(R9), R15
-	CMPQ    R15, $+9
-	JGE     wide6
+	MOVQ    layouts+48(FP), R11
+	IMULQ   $layout__size, R10
+	LEAQ    (R11)(R10*1), R10
+	MOVQ    layout_stride+0(R10), R11
+	MOVQ    layout_offsets+0(R10), R12
+	MOVQ    layout_offsets+8(R10), R13
+	MOVQ    layout_offsets+16(R10), R14
+	MOVQ    layout_offsets+24(R10), R15
+	VMOVDQU layout_mask+0(R10), Y8
+	VMOVDQU layout_low+0(R10), Y9
+	VMOVDQU layout_below+0(R10), Y10
+	VMOVDQU layout_low+32(R10), Y11
+	VMOVDQU layout_below+32(R10), Y12
+	MOVQ    layout_span+0(R10), BP
+	CMPQ    BP, $+9
+	JGE     slower8
 
-round8:
-	VPERM2I128     $0x21, Y3, Y1, Y1
-	VPALIGNR       $0x08, Y1, Y3, Y1
-	VPADDQ         Y1, Y3, Y1
-	VPERM2I128     $0x21, Y1, Y2, Y2
-	VPADDQ         Y2, Y1, Y2
-	VPADDQ         Y2, Y0, Y0
-	VMOVDQU        Y0, (BX)
-	VPERM2I128     $0x21, Y4, Y3, Y2
-	VPALIGNR       $0x08, Y2, Y4, Y2
-	VPADDQ         Y2, Y4, Y2
-	VPERM2I128     $0x21, Y2, Y1, Y1
-	VPADDQ         Y1, Y2, Y1
-	VPADDQ         Y1, Y0, Y0
-	VMOVDQU        Y0, 32(BX)
-	VPERM2I128     $0x21, Y5, Y4, Y1
-	VPALIGNR       $0x08, Y1, Y5, Y1
-	VPADDQ         Y1, Y5, Y1
-	VPERM2I128     $0x21, Y1, Y2, Y2
-	VPADDQ         Y2, Y1, Y2
-	VPADDQ         Y2, Y0, Y0
-	VMOVDQU        Y0, 64(BX)
-	VPERM2I128     $0x21, Y6, Y5, Y2
-	VPALIGNR       $0x08, Y2, Y6, Y2
-	VPADDQ         Y2, Y6, Y2
-	VPERM2I128     $0x21, Y2, Y1, Y1
-	VPADDQ         Y1, Y2, Y1
-	VPADDQ         Y1, Y0, Y0
-	VMOVDQU        Y0, 96(BX)
-	VMOVDQU        Y6, Y1
-	VBROADCASTI128 (CX)(R11*1), Y3
-	VINSERTI128    $0x01, (CX)(R12*1), Y3, Y3
-	VPSHUFB        Y9, Y3, Y3
-	VPSRLVQ        Y10, Y3, Y3
-	VPAND          Y8, Y3, Y3
-	VPADDQ         Y7, Y3, Y3
-	VBROADCASTI128 (CX)(R13*1), Y4
-	VINSERTI128    $0x01, (CX)(R14*1), Y4, Y4
-	VPSHUFB        Y11, Y4, Y4
-	VPSRLVQ        Y12, Y4, Y4
-	VPAND          Y8, Y4, Y4
-	VPADDQ         Y7, Y4, Y4
-	ADDQ           R10, CX
-	VBROADCASTI128 (CX)(R11*1), Y5
-	VINSERTI128    $0x01, (CX)(R12*1), Y5, Y5
-	VPSHUFB        Y9, Y5, Y5
-	VPSRLVQ        Y10, Y5, Y5
-	VPAND          Y8, Y5, Y5
-	VPADDQ         Y7, Y5, Y5
-	VBROADCASTI128 (CX)(R13*1), Y6
-	VINSERTI128    $0x01, (CX)(R14*1), Y6, Y6
-	VPSHUFB        Y11, Y6, Y6
-	VPSRLVQ        Y12, Y6, Y6
-	VPAND          Y8, Y6, Y6
-	VPADDQ         Y7, Y6, Y6
-	ADDQ           R10, CX
-	MOVQ           AX, BX
-	ADDQ           $+128, AX
-	ADDQ           $-2, R8
-	CMPQ           R8, $+1
-	JGE            round8
-	JMP            end7
-
-wide6:
 round9:
 	VPERM2I128     $0x21, Y3, Y1, Y1
 	VPALIGNR       $0x08, Y1, Y3, Y1
@@ -1506,109 +1558,173 @@ round9:
 	VPERM2I128     $0x21, Y1, Y2, Y2
 	VPADDQ         Y2, Y1, Y2
 	VPADDQ         Y2, Y0, Y0
-	VMOVDQU        Y0, (BX)
+	VMOVDQU        Y0, (SI)
 	VPERM2I128     $0x21, Y4, Y3, Y2
 	VPALIGNR       $0x08, Y2, Y4, Y2
 	VPADDQ         Y2, Y4, Y2
 	VPERM2I128     $0x21, Y2, Y1, Y1
 	VPADDQ         Y1, Y2, Y1
 	VPADDQ         Y1, Y0, Y0
-	VMOVDQU        Y0, 32(BX)
+	VMOVDQU        Y0, 32(SI)
 	VPERM2I128     $0x21, Y5, Y4, Y1
 	VPALIGNR       $0x08, Y1, Y5, Y1
 	VPADDQ         Y1, Y5, Y1
 	VPERM2I128     $0x21, Y1, Y2, Y2
 	VPADDQ         Y2, Y1, Y2
 	VPADDQ         Y2, Y0, Y0
-	VMOVDQU        Y0, 64(BX)
+	VMOVDQU        Y0, 64(SI)
 	VPERM2I128     $0x21, Y6, Y5, Y2
 	VPALIGNR       $0x08, Y2, Y6, Y2
 	VPADDQ         Y2, Y6, Y2
 	VPERM2I128     $0x21, Y2, Y1, Y1
 	VPADDQ         Y1, Y2, Y1
 	VPADDQ         Y1, Y0, Y0
-	VMOVDQU        Y0, 96(BX)
+	VMOVDQU        Y0, 96(SI)
 	VMOVDQU        Y6, Y1
-	MOVQ           layout_lowSkew+0(R9), BX
-	LEAQ           (CX)(BX*1), BX
-	VBROADCASTI128 (BX)(R11*1), Y3
-	VINSERTI128    $0x01, (BX)(R12*1), Y3, Y3
+	VBROADCASTI128 (CX)(R12*1), Y3
+	VINSERTI128    $0x01, (CX)(R13*1), Y3, Y3
 	VPSHUFB        Y9, Y3, Y3
 	VPSRLVQ        Y10, Y3, Y3
-	MOVQ           layout_highSkew+0(R9), BX
-	LEAQ           (CX)(BX*1), BX
-	VBROADCASTI128 (BX)(R11*1), Y4
-	VINSERTI128    $0x01, (BX)(R12*1), Y4, Y4
-	VMOVDQU        layout_high+0(R9), Y5
+	VPAND          Y8, Y3, Y3
+	VPADDQ         Y7, Y3, Y3
+	VBROADCASTI128 (CX)(R14*1), Y4
+	VINSERTI128    $0x01, (CX)(R15*1), Y4, Y4
+	VPSHUFB        Y11, Y4, Y4
+	VPSRLVQ        Y12, Y4, Y4
+	VPAND          Y8, Y4, Y4
+	VPADDQ         Y7, Y4, Y4
+	ADDQ           R11, CX
+	VBROADCASTI128 (CX)(R12*1), Y5
+	VINSERTI128    $0x01, (CX)(R13*1), Y5, Y5
+	VPSHUFB        Y9, Y5, Y5
+	VPSRLVQ        Y10, Y5, Y5
+	VPAND          Y8, Y5, Y5
+	VPADDQ         Y7, Y5, Y5
+	VBROADCASTI128 (CX)(R14*1), Y6
+	VINSERTI128    $0x01, (CX)(R15*1), Y6, Y6
+	VPSHUFB        Y11, Y6, Y6
+	VPSRLVQ        Y12, Y6, Y6
+	VPAND          Y8, Y6, Y6
+	VPADDQ         Y7, Y6, Y6
+	ADDQ           R11, CX
+	MOVQ           AX, SI
+	ADDQ           $+128, AX
+	ADDQ           $-2, R9
+	CMPQ           R9, $+1
+	JGE            round9
+	JMP            end7
+
+slower8:
+round10:
+	VPERM2I128     $0x21, Y3, Y1, Y1
+	VPALIGNR       $0x08, Y1, Y3, Y1
+	VPADDQ         Y1, Y3, Y1
+	VPERM2I128     $0x21, Y1, Y2, Y2
+	VPADDQ         Y2, Y1, Y2
+	VPADDQ         Y2, Y0, Y0
+	VMOVDQU        Y0, (SI)
+	VPERM2I128     $0x21, Y4, Y3, Y2
+	VPALIGNR       $0x08, Y2, Y4, Y2
+	VPADDQ         Y2, Y4, Y2
+	VPERM2I128     $0x21, Y2, Y1, Y1
+	VPADDQ         Y1, Y2, Y1
+	VPADDQ         Y1, Y0, Y0
+	VMOVDQU        Y0, 32(SI)
+	VPERM2I128     $0x21, Y5, Y4, Y1
+	VPALIGNR       $0x08, Y1, Y5, Y1
+	VPADDQ         Y1, Y5, Y1
+	VPERM2I128     $0x21, Y1, Y2, Y2
+	VPADDQ         Y2, Y1, Y2
+	VPADDQ         Y2, Y0, Y0
+	VMOVDQU        Y0, 64(SI)
+	VPERM2I128     $0x21, Y6, Y5, Y2
+	VPALIGNR       $0x08, Y2, Y6, Y2
+	VPADDQ         Y2, Y6, Y2
+	VPERM2I128     $0x21, Y2, Y1, Y1
+	VPADDQ         Y1, Y2, Y1
+	VPADDQ         Y1, Y0, Y0
+	VMOVDQU        Y0, 96(SI)
+	VMOVDQU        Y6, Y1
+	MOVQ           layout_lowSkew+0(R10), SI
+	LEAQ           (CX)(SI*1), SI
+	VBROADCASTI128 (SI)(R12*1), Y3
+	VINSERTI128    $0x01, (SI)(R13*1), Y3, Y3
+	VPSHUFB        Y9, Y3, Y3
+	VPSRLVQ        Y10, Y3, Y3
+	MOVQ           layout_highSkew+0(R10), SI
+	LEAQ           (CX)(SI*1), SI
+	VBROADCASTI128 (SI)(R12*1), Y4
+	VINSERTI128    $0x01, (SI)(R13*1), Y4, Y4
+	VMOVDQU        layout_high+0(R10), Y5
 	VPSHUFB        Y5, Y4, Y4
-	VMOVDQU        layout_above+0(R9), Y5
+	VMOVDQU        layout_above+0(R10), Y5
 	VPSLLVQ        Y5, Y4, Y4
 	VPOR           Y4, Y3, Y3
 	VPAND          Y8, Y3, Y3
 	VPADDQ         Y7, Y3, Y3
-	MOVQ           layout_lowSkew+0(R9), BX
-	LEAQ           (CX)(BX*1), BX
-	VBROADCASTI128 (BX)(R13*1), Y4
-	VINSERTI128    $0x01, (BX)(R14*1), Y4, Y4
+	MOVQ           layout_lowSkew+0(R10), SI
+	LEAQ           (CX)(SI*1), SI
+	VBROADCASTI128 (SI)(R14*1), Y4
+	VINSERTI128    $0x01, (SI)(R15*1), Y4, Y4
 	VPSHUFB        Y11, Y4, Y4
 	VPSRLVQ        Y12, Y4, Y4
-	MOVQ           layout_highSkew+0(R9), BX
-	LEAQ           (CX)(BX*1), BX
-	VBROADCASTI128 (BX)(R13*1), Y5
-	VINSERTI128    $0x01, (BX)(R14*1), Y5, Y5
-	VMOVDQU        layout_high+32(R9), Y6
+	MOVQ           layout_highSkew+0(R10), SI
+	LEAQ           (CX)(SI*1), SI
+	VBROADCASTI128 (SI)(R14*1), Y5
+	VINSERTI128    $0x01, (SI)(R15*1), Y5, Y5
+	VMOVDQU        layout_high+32(R10), Y6
 	VPSHUFB        Y6, Y5, Y5
-	VMOVDQU        layout_above+32(R9), Y6
+	VMOVDQU        layout_above+32(R10), Y6
 	VPSLLVQ        Y6, Y5, Y5
 	VPOR           Y5, Y4, Y4
 	VPAND          Y8, Y4, Y4
 	VPADDQ         Y7, Y4, Y4
-	ADDQ           R10, CX
-	MOVQ           layout_lowSkew+0(R9), BX
-	LEAQ           (CX)(BX*1), BX
-	VBROADCASTI128 (BX)(R11*1), Y5
-	VINSERTI128    $0x01, (BX)(R12*1), Y5, Y5
+	ADDQ           R11, CX
+	MOVQ           layout_lowSkew+0(R10), SI
+	LEAQ           (CX)(SI*1), SI
+	VBROADCASTI128 (SI)(R12*1), Y5
+	VINSERTI128    $0x01, (SI)(R13*1), Y5, Y5
 	VPSHUFB        Y9, Y5, Y5
 	VPSRLVQ        Y10, Y5, Y5
-	MOVQ           layout_highSkew+0(R9), BX
-	LEAQ           (CX)(BX*1), BX
-	VBROADCASTI128 (BX)(R11*1), Y6
-	VINSERTI128    $0x01, (BX)(R12*1), Y6, Y6
-	VMOVDQU        layout_high+0(R9), Y13
+	MOVQ           layout_highSkew+0(R10), SI
+	LEAQ           (CX)(SI*1), SI
+	VBROADCASTI128 (SI)(R12*1), Y6
+	VINSERTI128    $0x01, (SI)(R13*1), Y6, Y6
+	VMOVDQU        layout_high+0(R10), Y13
 	VPSHUFB        Y13, Y6, Y6
-	VMOVDQU        layout_above+0(R9), Y13
+	VMOVDQU        layout_above+0(R10), Y13
 	VPSLLVQ        Y13, Y6, Y6
 	VPOR           Y6, Y5, Y5
 	VPAND          Y8, Y5, Y5
 	VPADDQ         Y7, Y5, Y5
-	MOVQ           layout_lowSkew+0(R9), BX
-	LEAQ           (CX)(BX*1), BX
-	VBROADCASTI128 (BX)(R13*1), Y6
-	VINSERTI128    $0x01, (BX)(R14*1), Y6, Y6
+	MOVQ           layout_lowSkew+0(R10), SI
+	LEAQ           (CX)(SI*1), SI
+	VBROADCASTI128 (SI)(R14*1), Y6
+	VINSERTI128    $0x01, (SI)(R15*1), Y6, Y6
 	VPSHUFB        Y11, Y6, Y6
 	VPSRLVQ        Y12, Y6, Y6
-	MOVQ           layout_highSkew+0(R9), BX
-	LEAQ           (CX)(BX*1), BX
-	VBROADCASTI128 (BX)(R13*1), Y13
-	VINSERTI128    $0x01, (BX)(R14*1), Y13, Y13
-	VMOVDQU        layout_high+32(R9), Y14
+	MOVQ           layout_highSkew+0(R10), SI
+	LEAQ           (CX)(SI*1), SI
+	VBROADCASTI128 (SI)(R14*1), Y13
+	VINSERTI128    $0x01, (SI)(R15*1), Y13, Y13
+	VMOVDQU        layout_high+32(R10), Y14
 	VPSHUFB        Y14, Y13, Y13
-	VMOVDQU        layout_above+32(R9), Y14
+	VMOVDQU        layout_above+32(R10), Y14
 	VPSLLVQ        Y14, Y13, Y13
 	VPOR           Y13, Y6, Y6
 	VPAND          Y8, Y6, Y6
 	VPADDQ         Y7, Y6, Y6
-	ADDQ           R10, CX
-	MOVQ           AX, BX
+	ADDQ           R11, CX
+	MOVQ           AX, SI
 	ADDQ           $+128, AX
-	ADDQ           $-2, R8
-	CMPQ           R8, $+1
-	JGE            round9
+	ADDQ           $-2, R9
+	CMPQ           R9, $+1
+	JGE            round10
 
 end7:
-	ADDQ $+1, SI
-	MOVQ bytesPerBit+72(FP), R8
-	CMPQ SI, DI
+	ADDQ $+1, DI
+	MOVQ bytesPerBit+72(FP), R9
+	CMPQ DI, R8
 	JLT  miniblock2
 	ADDQ $+1, DX
 	JMP  block1
@@ -1620,28 +1736,29 @@ stop3:
 	VPERM2I128 $0x21, Y1, Y2, Y2
 	VPADDQ     Y2, Y1, Y2
 	VPADDQ     Y2, Y0, Y0
-	VMOVDQU    Y0, (BX)
+	VMOVDQU    Y0, (SI)
 	VPERM2I128 $0x21, Y4, Y3, Y2
 	VPALIGNR   $0x08, Y2, Y4, Y2
 	VPADDQ     Y2, Y4, Y2
 	VPERM2I128 $0x21, Y2, Y1, Y1
 	VPADDQ     Y1, Y2, Y1
 	VPADDQ     Y1, Y0, Y0
-	VMOVDQU    Y0, 32(BX)
+	VMOVDQU    Y0, 32(SI)
 	VPERM2I128 $0x21, Y5, Y4, Y1
 	VPALIGNR   $0x08, Y1, Y5, Y1
 	VPADDQ     Y1, Y5, Y1
 	VPERM2I128 $0x21, Y1, Y2, Y2
 	VPADDQ     Y2, Y1, Y2
 	VPADDQ     Y2, Y0, Y0
-	VMOVDQU    Y0, 64(BX)
+	VMOVDQU    Y0, 64(SI)
 	VPERM2I128 $0x21, Y6, Y5, Y2
 	VPALIGNR   $0x08, Y2, Y6, Y2
 	VPADDQ     Y2, Y6, Y2
 	VPERM2I128 $0x21, Y2, Y1, Y1
 	VPADDQ     Y1, Y2, Y1
 	VPADDQ     Y1, Y0, Y0
-	VMOVDQU    Y0, 96(BX)
+	VMOVDQU    Y0, 96(SI)
 	VMOVDQU    Y6, Y1
+	MOVQ       DX, done+88(FP)
 	VZEROUPPER
 	RET

@@ -26,10 +26,9 @@ TEXT ·hybridRunsAVX512(SB), NOSPLIT, $0-96
 	VMOVDQU64 layout_mask+0(SI), Z0
 	VMOVDQU64 layout_low+0(SI), Z1
 	VMOVDQU64 layout_below+0(SI), Z2
-	VMOVDQU64 layout_high+0(SI), Z3
-	MOVQ      layout_span+0(SI), BX
-	CMPQ      BX, $+5
-	JGE       wide2
+	CMPQ      DI, $+33
+	JGE       slower3
+	VMOVDQU64 layout_next+0(SI), Z3
 
 run4:
 	MOVQ    DX, BX
@@ -68,114 +67,22 @@ end6:
 	ADDQ  R10, AX
 
 round7:
-	VMOVDQU64 (BX), Z3
-	VPERMB    Z3, Z1, Z3
-	VPSRLVD   Z2, Z3, Z3
-	VPANDQ    Z0, Z3, Z3
-	VMOVDQU64 Z3, (R9)
-	ADDQ      DI, BX
-	VMOVDQU64 (BX), Z3
-	VPERMB    Z3, Z1, Z3
-	VPSRLVD   Z2, Z3, Z3
-	VPANDQ    Z0, Z3, Z3
-	VMOVDQU64 Z3, 64(R9)
-	ADDQ      DI, BX
+	VMOVDQU64 (BX), Z4
+	VPERMB    Z4, Z1, Z5
+	VPSRLVD   Z2, Z5, Z5
+	VPANDQ    Z0, Z5, Z5
+	VMOVDQU64 Z5, (R9)
+	VPERMB    Z4, Z3, Z4
+	VPSRLVD   Z2, Z4, Z4
+	VPANDQ    Z0, Z4, Z4
+	VMOVDQU64 Z4, 64(R9)
+	LEAQ      (BX)(DI*2), BX
 	ADDQ      $+128, R9
 	CMPQ      R9, AX
 	JLT       round7
 	JMP       run4
 
 repeated5:
-	MOVQ         (BX), R9
-	MOVQ         valueMask+64(FP), R11
-	ANDQ         R11, R9
-	MOVQ         most+72(FP), R11
-	CMPQ         R11, R9
-	JLT          stop1
-	VMOVQ        R9, X3
-	VPBROADCASTD X3, Z3
-	MOVQ         valueBytes+56(FP), R9
-	LEAQ         (BX)(R9*1), BX
-	MOVQ         CX, R9
-	SUBQ         R10, R9
-	CMPQ         R9, $+32
-	JLT          stop1
-	CMPQ         R8, BX
-	JLT          stop1
-	MOVQ         R9, CX
-	MOVQ         BX, DX
-	MOVQ         AX, BX
-	MOVQ         R10, R9
-	IMULQ        $+4, R9
-	ADDQ         R9, AX
-
-round8:
-	VMOVDQU64 Z3, (BX)
-	VMOVDQU64 Z3, 64(BX)
-	ADDQ      $+128, BX
-	CMPQ      BX, AX
-	JLT       round8
-	JMP       run4
-	JMP end3
-
-wide2:
-run9:
-	MOVQ    DX, BX
-	MOVBQZX (BX), R9
-	ADDQ    $+1, BX
-	CMPQ    R9, $+128
-	JLT     end11
-	MOVBQZX (BX), R10
-	CMPQ    R10, $+128
-	JGE     stop1
-	ADDQ    $+1, BX
-	ADDQ    $-128, R9
-	IMULQ   $+128, R10
-	ADDQ    R10, R9
-
-end11:
-	MOVQ  R9, R10
-	SHRQ  $0x01, R10
-	ANDQ  $+1, R9
-	CMPQ  R9, $+1
-	JLT   repeated10
-	MOVQ  layout_width+0(SI), R9
-	IMULQ R10, R9
-	LEAQ  (BX)(R9*1), R9
-	IMULQ $+8, R10
-	MOVQ  CX, R11
-	SUBQ  R10, R11
-	CMPQ  R11, $+32
-	JLT   stop1
-	CMPQ  R8, R9
-	JLT   stop1
-	MOVQ  R11, CX
-	MOVQ  R9, DX
-	MOVQ  AX, R9
-	IMULQ $+4, R10
-	ADDQ  R10, AX
-
-round12:
-	VMOVDQU64 (BX), Z4
-	VPERMB    Z4, Z1, Z5
-	VPERMB    Z4, Z3, Z4
-	VPSHRDVD  Z2, Z4, Z5
-	VPANDQ    Z0, Z5, Z4
-	VMOVDQU64 Z4, (R9)
-	ADDQ      DI, BX
-	VMOVDQU64 (BX), Z4
-	VPERMB    Z4, Z1, Z5
-	VPERMB    Z4, Z3, Z4
-	VPSHRDVD  Z2, Z4, Z5
-	VPANDQ    Z0, Z5, Z4
-	VMOVDQU64 Z4, 64(R9)
-	ADDQ      DI, BX
-	ADDQ      $+128, R9
-	CMPQ      R9, AX
-	JLT       round12
-	JMP       run9
-
-repeated10:
 	MOVQ         (BX), R9
 	MOVQ         valueMask+64(FP), R11
 	ANDQ         R11, R9
@@ -199,15 +106,195 @@ repeated10:
 	IMULQ        $+4, R9
 	ADDQ         R9, AX
 
-round13:
+round8:
 	VMOVDQU64 Z4, (BX)
 	VMOVDQU64 Z4, 64(BX)
 	ADDQ      $+128, BX
 	CMPQ      BX, AX
-	JLT       round13
-	JMP       run9
+	JLT       round8
+	JMP       run4
+	JMP end2
 
-end3:
+slower3:
+	MOVQ layout_span+0(SI), BX
+	CMPQ BX, $+5
+	JGE  slower9
+
+run10:
+	MOVQ    DX, BX
+	MOVBQZX (BX), R9
+	ADDQ    $+1, BX
+	CMPQ    R9, $+128
+	JLT     end12
+	MOVBQZX (BX), R10
+	CMPQ    R10, $+128
+	JGE     stop1
+	ADDQ    $+1, BX
+	ADDQ    $-128, R9
+	IMULQ   $+128, R10
+	ADDQ    R10, R9
+
+end12:
+	MOVQ  R9, R10
+	SHRQ  $0x01, R10
+	ANDQ  $+1, R9
+	CMPQ  R9, $+1
+	JLT   repeated11
+	MOVQ  layout_width+0(SI), R9
+	IMULQ R10, R9
+	LEAQ  (BX)(R9*1), R9
+	IMULQ $+8, R10
+	MOVQ  CX, R11
+	SUBQ  R10, R11
+	CMPQ  R11, $+32
+	JLT   stop1
+	CMPQ  R8, R9
+	JLT   stop1
+	MOVQ  R11, CX
+	MOVQ  R9, DX
+	MOVQ  AX, R9
+	IMULQ $+4, R10
+	ADDQ  R10, AX
+
+round13:
+	VPERMB    (BX), Z1, Z3
+	VPSRLVD   Z2, Z3, Z3
+	VPANDQ    Z0, Z3, Z3
+	VMOVDQU64 Z3, (R9)
+	VPERMB    (BX)(DI*1), Z1, Z3
+	VPSRLVD   Z2, Z3, Z3
+	VPANDQ    Z0, Z3, Z3
+	VMOVDQU64 Z3, 64(R9)
+	LEAQ      (BX)(DI*2), BX
+	ADDQ      $+128, R9
+	CMPQ      R9, AX
+	JLT       round13
+	JMP       run10
+
+repeated11:
+	MOVQ         (BX), R9
+	MOVQ         valueMask+64(FP), R11
+	ANDQ         R11, R9
+	MOVQ         most+72(FP), R11
+	CMPQ         R11, R9
+	JLT          stop1
+	VMOVQ        R9, X3
+	VPBROADCASTD X3, Z3
+	MOVQ         valueBytes+56(FP), R9
+	LEAQ         (BX)(R9*1), BX
+	MOVQ         CX, R9
+	SUBQ         R10, R9
+	CMPQ         R9, $+32
+	JLT          stop1
+	CMPQ         R8, BX
+	JLT          stop1
+	MOVQ         R9, CX
+	MOVQ         BX, DX
+	MOVQ         AX, BX
+	MOVQ         R10, R9
+	IMULQ        $+4, R9
+	ADDQ         R9, AX
+
+round14:
+	VMOVDQU64 Z3, (BX)
+	VMOVDQU64 Z3, 64(BX)
+	ADDQ      $+128, BX
+	CMPQ      BX, AX
+	JLT       round14
+	JMP       run10
+	JMP end2
+
+slower9:
+	VMOVDQU64 layout_high+0(SI), Z3
+
+run15:
+	MOVQ    DX, BX
+	MOVBQZX (BX), R9
+	ADDQ    $+1, BX
+	CMPQ    R9, $+128
+	JLT     end17
+	MOVBQZX (BX), R10
+	CMPQ    R10, $+128
+	JGE     stop1
+	ADDQ    $+1, BX
+	ADDQ    $-128, R9
+	IMULQ   $+128, R10
+	ADDQ    R10, R9
+
+end17:
+	MOVQ  R9, R10
+	SHRQ  $0x01, R10
+	ANDQ  $+1, R9
+	CMPQ  R9, $+1
+	JLT   repeated16
+	MOVQ  layout_width+0(SI), R9
+	IMULQ R10, R9
+	LEAQ  (BX)(R9*1), R9
+	IMULQ $+8, R10
+	MOVQ  CX, R11
+	SUBQ  R10, R11
+	CMPQ  R11, $+32
+	JLT   stop1
+	CMPQ  R8, R9
+	JLT   stop1
+	MOVQ  R11, CX
+	MOVQ  R9, DX
+	MOVQ  AX, R9
+	IMULQ $+4, R10
+	ADDQ  R10, AX
+
+round18:
+	VMOVDQU64 (BX), Z4
+	VPERMB    Z4, Z1, Z5
+	VPERMB    Z4, Z3, Z4
+	VPSHRDVD  Z2, Z4, Z5
+	VPANDQ    Z0, Z5, Z4
+	VMOVDQU64 Z4, (R9)
+	VMOVDQU64 (BX)(DI*1), Z4
+	VPERMB    Z4, Z1, Z5
+	VPERMB    Z4, Z3, Z4
+	VPSHRDVD  Z2, Z4, Z5
+	VPANDQ    Z0, Z5, Z4
+	VMOVDQU64 Z4, 64(R9)
+	LEAQ      (BX)(DI*2), BX
+	ADDQ      $+128, R9
+	CMPQ      R9, AX
+	JLT       round18
+	JMP       run15
+
+repeated16:
+	MOVQ         (BX), R9
+	MOVQ         valueMask+64(FP), R11
+	ANDQ         R11, R9
+	MOVQ         most+72(FP), R11
+	CMPQ         R11, R9
+	JLT          stop1
+	VMOVQ        R9, X4
+	VPBROADCASTD X4, Z4
+	MOVQ         valueBytes+56(FP), R9
+	LEAQ         (BX)(R9*1), BX
+	MOVQ         CX, R9
+	SUBQ         R10, R9
+	CMPQ         R9, $+32
+	JLT          stop1
+	CMPQ         R8, BX
+	JLT          stop1
+	MOVQ         R9, CX
+	MOVQ         BX, DX
+	MOVQ         AX, BX
+	MOVQ         R10, R9
+	IMULQ        $+4, R9
+	ADDQ         R9, AX
+
+round19:
+	VMOVDQU64 Z4, (BX)
+	VMOVDQU64 Z4, 64(BX)
+	ADDQ      $+128, BX
+	CMPQ      BX, AX
+	JLT       round19
+	JMP       run15
+
+end2:
 stop1:
 	MOVQ dst_len+8(FP), AX
 	SUBQ CX, AX
@@ -246,7 +333,7 @@ TEXT ·hybridRunsAVX2(SB), NOSPLIT, $0-96
 	VMOVDQU layout_below+32(SI), Y4
 	MOVQ    layout_span+0(SI), BX
 	CMPQ    BX, $+5
-	JGE     wide2
+	JGE     slower3
 
 run4:
 	MOVQ    DX, BX
@@ -334,9 +421,9 @@ round8:
 	CMPQ    BX, AX
 	JLT     round8
 	JMP     run4
-	JMP end3
+	JMP end2
 
-wide2:
+slower3:
 run9:
 	MOVQ    DX, BX
 	MOVBQZX (BX), R13
@@ -446,7 +533,7 @@ round13:
 	JLT     round13
 	JMP     run9
 
-end3:
+end2:
 stop1:
 	MOVQ dst_len+8(FP), AX
 	SUBQ CX, AX

@@ -43,7 +43,7 @@ TEXT ·hybridRunsNEON(SB), NOSPLIT, $0-96
 	VSUB V7.S4, V9.S4, V10.S4
 	MOVD layout_span+0(R4), R10
 	CMP $5, R10
-	BGE wide2
+	BGE slower3
 
 run4:
 	MOVD R2, R3
@@ -144,9 +144,9 @@ round8:
 	CMP R0, R10
 	BLT round8
 	B run4
-	B end3
+	B end2
 
-wide2:
+slower3:
 
 run9:
 	MOVD R2, R3
@@ -292,7 +292,7 @@ round13:
 	BLT round13
 	B run9
 
-end3:
+end2:
 
 stop1:
 	MOVD dst_len+8(FP), R0

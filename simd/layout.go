@@ -37,6 +37,7 @@ type stepTable = [stepBytes]byte
 // table straddles two cache lines.
 type layout struct {
 	low, high    stepTable // shuffles that unpack: the first, and the second
+	next         stepTable // low, for a second step in the same 64 bytes
 	below, above stepTable // shift counts
 	mask         stepTable // of a value, in every lane
 
@@ -136,6 +137,9 @@ func (l *layout) init(order bitOrder, width, laneBytes, chunkBytes int) {
 	fits := true
 	for chunk := range stepBytes / chunkBytes {
 		fits = l.initChunk(order, chunk, laneBytes, chunkBytes) && fits
+	}
+	for i, from := range &l.low {
+		l.next[i] = from + byte(l.stride)
 	}
 	if !fits {
 		l.rounds = 0

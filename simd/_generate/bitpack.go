@@ -15,6 +15,7 @@ func init() {
 // which reach past the step, except where AVX-512 masks them to the byte.
 type packed struct {
 	machine
+	avx512  *x86 // the machine, if it is that
 	layout  scalar
 	pointer scalar
 	stride  scalar
@@ -24,6 +25,9 @@ type packed struct {
 
 func newPacked(m machine, pointer, layout scalar) *packed {
 	p := &packed{machine: m, layout: layout, pointer: pointer}
+	if x, ok := m.(*x86); ok && x.level == avx512 {
+		p.avx512 = x
+	}
 	p.stride = m.LoadInt(p.field("stride", 0))
 	if chunks := stepBytes / m.ChunkBytes(); chunks > 1 {
 		for chunk := range chunks {
@@ -58,8 +62,8 @@ func (p *packed) steps(name string, n int, values, left scalar, body func()) {
 
 // finish runs step on the values that are left, if the machine has masks.
 func (p *packed) finish(values, left scalar, step func()) {
-	m, ok := p.machine.(*x86)
-	if !ok || m.level != avx512 {
+	m := p.avx512
+	if m == nil {
 		return
 	}
 	p.mask = m.lowMask(p.stride)
@@ -75,87 +79,14 @@ func (p *packed) finish(values, left scalar, step func()) {
 	p.mask = nil
 }
 
-// load returns the packed bytes of the values that are offset bytes into a
-// step. Each chunk starts as many bytes late as the field named skew says.
-func (p *packed) load(offset int, skew string) vector {
-	from := p.pointer
-	switch {
-	case p.mask != nil:
-		m := p.machine.(*x86)
-		return m.apply(ternary(m.VMOVDQU8_Z), at(from, 0), p.mask)
-	case p.offsets == nil:
-		return p.Load(at(from, 0))
-	case skew != "":
-		from = p.Plus(from, p.LoadInt(p.field(skew, 0)))
-	}
-	return p.LoadChunks(from, p.offsets[offset/p.ChunkBytes():][:p.Bytes()/p.ChunkBytes()])
-}
-
 func (p *packed) store(v vector, offset int) {
 	switch {
 	case p.mask != nil:
-		p.machine.(*x86).VMOVDQU8(v, p.mask, at(p.pointer, 0))
+		p.avx512.VMOVDQU8(v, p.mask, at(p.pointer, 0))
 	case p.offsets == nil:
 		p.Store(v, at(p.pointer, 0))
 	default:
 		p.Store(v, at(p.Plus(p.pointer, p.offsets[offset/p.ChunkBytes()]), 0))
-	}
-}
-
-// A reader unpacks n steps and passes each vector, with its offset, to use.
-type reader func(n int, use func(v vector, offset int))
-
-// unpacking emits loop twice, with a reader for values that lie within as many
-// bytes as a lane has and a slower one for those that do not, and picks one.
-func (p *packed) unpacking(loop func(reader)) {
-	mask := p.Load(p.field("mask", 0))
-	narrow, wide := p.cutters()
-	loopOver := func(value func(offset int) vector) {
-		loop(func(n int, use func(vector, int)) {
-			for step := range n {
-				for offset := 0; offset < stepBytes; offset += p.Bytes() {
-					use(p.And(value(offset), mask), step*stepBytes+offset)
-				}
-				p.Advance(p.pointer, p.stride)
-			}
-		})
-	}
-
-	spans, end := p.NewLabel("wide"), p.NewLabel("end")
-	p.JumpIf(atLeast{p.LoadInt(p.field("span", 0)), p.Bits()/8 + 1}, true, spans)
-	loopOver(narrow)
-	p.Jump(end)
-	p.Label(spans)
-	loopOver(wide)
-	p.Label(end)
-}
-
-// cutters returns two ways to bring the values that are offset bytes into a step
-// to the low bits of their lanes. The second also takes a byte beyond the lane.
-func (p *packed) cutters() (narrow, wide func(offset int) vector) {
-	table := func(name string, offset int) vector { return p.LoadTable(p.field(name, offset)) }
-	lows, counts, shifts := map[int]vector{}, map[int]vector{}, map[int]func(vector) vector{}
-	for offset := 0; offset < stepBytes; offset += p.Bytes() {
-		lows[offset], counts[offset] = table("low", offset), table("below", offset)
-		shifts[offset] = p.ShiftEach(counts[offset], rightward)
-	}
-	low := func(offset int, skew string) vector {
-		return shifts[offset](p.Shuffle(p.load(offset, skew), lows[offset]))
-	}
-	narrow = func(offset int) vector { return low(offset, "") }
-
-	if m, ok := p.machine.(*x86); ok && m.level == avx512 {
-		highs := table("high", 0)
-		return narrow, func(int) vector {
-			bytes := p.load(0, "")
-			v := m.Shuffle(bytes, lows[0])
-			m.byLane(m.VPSHRDVD, m.VPSHRDVQ)(counts[0], m.Shuffle(bytes, highs), v)
-			return v
-		}
-	}
-	return narrow, func(offset int) vector {
-		v, high := low(offset, "lowSkew"), p.Shuffle(p.load(offset, "highSkew"), table("high", offset))
-		return p.Or(v, p.ShiftEach(table("above", offset), leftward)(high))
 	}
 }
 
@@ -182,9 +113,8 @@ func unpack(m machine) {
 	src.unpacking(func(read reader) {
 		addingBase(m, func(add func(vector) vector) {
 			store := func(v vector, offset int) { m.Store(add(v), at(dst, offset)) }
-			src.steps("src", unroll(m), dst, left, func() { read(unroll(m), store) })
-			if m.Bytes() == 32 { // AVX2 both unrolls and lacks masks.
-				src.steps("src", 1, dst, left, func() { read(1, store) })
+			for _, n := range map[int][]int{64: {8, 2}, 32: {2, 1}, 16: {1}}[m.Bytes()] { // steps in a round
+				src.steps("src", n, dst, left, func() { read(n, store) })
 			}
 			src.finish(dst, left, func() { read(1, store) })
 		})

@@ -1,6 +1,10 @@
 package main
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/mmcloughlin/avo/operand"
+)
 
 func init() {
 	family("delta",
@@ -64,10 +68,9 @@ func prefixSum(m machine) {
 func deltaBlocks(m machine) {
 	dst, src, done := m.Base("dst"), m.Base("src"), m.Int(0)
 	block, miniblock, stop := m.NewLabel("block"), m.NewLabel("miniblock"), m.NewLabel("stop")
-	require := func(size scalar) {
-		room := m.Minus(m.Plus(m.Base("src"), m.Len("src")), m.Plus(src, size))
-		m.JumpIf(atLeast{room, stepBytes}, false, stop)
-	}
+	limit := m.Plus(src, m.Len("src"))
+	m.Advance(limit, -stepBytes)
+	require := func(size scalar) { m.JumpIf(atLeast{limit, m.Plus(src, size)}, false, stop) }
 
 	// Sums trail unpacking by one round of the loop. Done back to back, the two
 	// make a chain so long that the CPU's scheduler fills with waiting work.
@@ -85,7 +88,6 @@ func deltaBlocks(m machine) {
 	}
 
 	m.Label(block)
-	m.Return("done", done)
 	m.Return("size", m.Minus(src, m.Base("src")))
 	m.JumpIf(atLeast{done, m.Arg("blocks")}, true, stop)
 	require(m.Arg("miniblocks"))
@@ -128,11 +130,16 @@ func deltaBlocks(m machine) {
 
 	m.Label(stop)
 	flush()
+	m.Return("done", done)
 }
 
 // signedVarint reads a zigzag varint and moves src past it, or jumps to tooLong.
 func signedVarint(m machine, src scalar, tooLong string) scalar {
-	v, scale, digit := m.Int(0), m.Int(1), m.Int(0)
+	v, whole := m.Int(0), m.NewLabel("whole")
+	if x, ok := m.(*x86); ok && x.level == avx512 { // Older CPUs may be slow at PEXT.
+		x.shortVarint(v, src, whole)
+	}
+	scale, digit := m.Int(1), m.Int(0)
 	next, last := m.NewLabel("digit"), m.NewLabel("lastDigit")
 	read := func() {
 		m.Assign(digit, m.LoadByte(at(src, 0)))
@@ -150,7 +157,25 @@ func signedVarint(m machine, src scalar, tooLong string) scalar {
 
 	m.Label(last)
 	m.Advance(v, m.Times(digit, scale))
+	m.Label(whole)
 	return m.Minus(m.Halve(v), m.Times(m.Mask(v, 1), v))
+}
+
+// shortVarint reads a varint of up to eight bytes into v, moves src past it and
+// jumps to then. It does nothing with a longer one.
+func (m *x86) shortVarint(v, src scalar, then string) {
+	bytes, digits, ends, longer := m.LoadInt(at(src, 0)), m.Int(0x7f7f7f7f7f7f7f7f), m.GP64(), m.NewLabel("longer")
+	m.MOVQ(digits, ends)
+	m.ORQ(bytes, ends)
+	m.INCQ(ends) // Its lowest bit is now the top one of the last byte.
+	m.JZ(operand.LabelRef(longer))
+	m.TZCNTQ(ends, ends)
+	m.BZHIQ(ends, bytes, bytes)
+	m.PEXTQ(digits, bytes, v)
+	m.SHRQ(operand.U8(3), ends)
+	m.LEAQ(memory{Base: src, Index: ends, Scale: 1, Disp: 1}, src)
+	m.Jump(then)
+	m.Label(longer)
 }
 
 func differences(m machine) {
