@@ -30,8 +30,8 @@ type Source interface {
 }
 
 // A runDecoder decodes the run at the start of src, which is not empty, and
-// returns its number of values and of bytes. It may overwrite all of dst. It
-// returns ErrTruncated, unwrapped, if src ends before the run does.
+// returns its number of values and of bytes. It may overwrite all of dst. Its
+// error wraps ErrTruncated if src ends before the run does.
 type runDecoder[T any] func(dst *[maxRunValues]T, src []byte, signed bool) (count, size int, err error)
 
 // runReader turns a stream of runs into any number of values at a time.

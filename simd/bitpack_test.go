@@ -46,7 +46,7 @@ func TestBitPacking(t *testing.T) {
 
 // Bytes and values end at a guard page in turn, so that each length is also another alignment.
 func testBitPacking[T simd.Word](t *testing.T, pack func([]byte, []T, int, T), unpack func([]T, []byte, int, T), msb bool) {
-	const most, slack = 200, 70
+	const most, slack = 2*8*stepLen + 20, 70 // two rounds of the longest loop
 	r := rand.New(rand.NewPCG(1, 2))
 	byteEdge := simdtest.Guarded[byte](t, 8*most+slack)
 	valueEdges := [][]T{guardedAfterGap[T](t, most, stepLen), guardedAfterGap[T](t, most, 0)}
@@ -122,6 +122,10 @@ func testDeltaBlocks[T simd.Word](t *testing.T) {
 		for range blocks {
 			least := int64(r.Uint64()) >> r.IntN(64)
 			src = binary.AppendVarint(src, least)
+			for size := r.IntN(2 * binary.MaxVarintLen64); size <= binary.MaxVarintLen64 && len(src)-starts[len(starts)-1] < size; {
+				src[len(src)-1] |= 0x80 // A varint may end in zeros.
+				src = append(src, 0)
+			}
 			var bodies []byte
 			usual := r.IntN(simd.Bits[T]() + 1)
 			for range miniblocks {

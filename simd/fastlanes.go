@@ -112,7 +112,7 @@ func UnpackLanesDelta[T Lane](dst *[LaneBlockLen]T, src []byte, width int, least
 
 var zeroWord [LaneWordBytes]byte
 
-// orZeroWord gives the kernels that always read a word to read at width 0.
+// orZeroWord supplies a word at width 0, for the kernels that always read one.
 func orZeroWord(src []byte, width int) []byte {
 	if width == 0 {
 		return zeroWord[:]

@@ -90,8 +90,16 @@ func (p *packed) store(v vector, offset int) {
 	}
 }
 
-// unroll is the number of steps in a loop of four vectors.
-func unroll(m machine) int { return 4 * m.Bytes() / stepBytes }
+// roundSteps gives the number of steps in each of unpack's loops.
+func roundSteps(m machine) []int {
+	switch m.Bytes() {
+	case 64:
+		return []int{8, 2} // Masks do the rest.
+	case 32:
+		return []int{2, 1}
+	}
+	return []int{1}
+}
 
 // addingBase emits body twice, with a function that adds the argument named base
 // and one for when that is zero, and picks one. The addition takes an eighth of
@@ -113,7 +121,7 @@ func unpack(m machine) {
 	src.unpacking(func(read reader) {
 		addingBase(m, func(add func(vector) vector) {
 			store := func(v vector, offset int) { m.Store(add(v), at(dst, offset)) }
-			for _, n := range map[int][]int{64: {8, 2}, 32: {2, 1}, 16: {1}}[m.Bytes()] { // steps in a round
+			for _, n := range roundSteps(m) {
 				src.steps("src", n, dst, left, func() { read(n, store) })
 			}
 			src.finish(dst, left, func() { read(1, store) })

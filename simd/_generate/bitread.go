@@ -7,8 +7,11 @@ import "github.com/mmcloughlin/avo/operand"
 // A reader unpacks n steps and passes each vector, with its offset, to use.
 type reader func(n int, use func(v vector, offset int))
 
+// unroll is the number of steps in a loop of four vectors.
+func unroll(m machine) int { return 4 * m.Bytes() / stepBytes }
+
 // A cut brings the values that are offset bytes into a step of a round to the low
-// bits of their lanes.
+// bits of their lanes. It is called for the steps in order.
 type cut func(step, offset int) vector
 
 // unpacking emits loop once for each cut, and runs the fastest that fits the layout.
@@ -49,6 +52,7 @@ func (p *packed) leave(step, n int) {
 		p.Advance(p.pointer, p.stride)
 	case step%2 == 1:
 		p.avx512.LEAQ(memory{Base: p.pointer, Index: p.stride, Scale: 2}, p.pointer)
+	default: // The next step is indexed.
 	}
 }
 
