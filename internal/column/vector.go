@@ -281,6 +281,31 @@ func (v *Vector) Append(from *Vector) {
 	}
 }
 
+// Scatter makes row places[i] a copy of row i of the flat vector from. An empty v
+// first gets so many rows, which hold anything until they are set.
+func (v *Vector) Scatter(from *Vector, places []uint32, rows int) {
+	if from.Type.IsBytes() {
+		spans, end := Resize(v.Spans, rows), uint32(len(v.Data))
+		for i, s := range from.Spans {
+			spans[places[i]] = Span{end, end + s.End - s.Start}
+			end += s.End - s.Start
+		}
+		v.Spans, v.Data = spans, from.AppendValues(slab.Grow(v.Data, int(end)-len(v.Data)))
+	} else {
+		v.Words = Resize(v.Words, rows)
+		scatter(v.Words, from.Words, places)
+	}
+	switch {
+	case len(from.Nulls) > 0:
+		v.Nulls = padded(v.Nulls, rows)
+		scatter(v.Nulls, from.Nulls, places)
+	case len(v.Nulls) > 0:
+		for _, at := range places[:from.Len()] {
+			v.Nulls[at] = false
+		}
+	}
+}
+
 // AppendValues appends to dst the bytes of all rows of a flat vector.
 func (v *Vector) AppendValues(dst []byte) []byte {
 	for _, s := range v.Spans {
@@ -328,6 +353,12 @@ func spanWords(spans []Span) []uint64 {
 func gatherWords[T simd.Word](dst, src []T, rows []uint32) {
 	if simd.Gather(dst, src, rows) < len(rows) {
 		panic("column: a selected row is out of range")
+	}
+}
+
+func scatter[T any](dst, src []T, places []uint32) {
+	for i, at := range places[:len(src)] {
+		dst[at] = src[i]
 	}
 }
 

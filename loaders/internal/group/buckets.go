@@ -12,7 +12,9 @@ import (
 const maxDepth = 8
 
 // partitionOf returns byte number depth of a hash, from the top.
-func partitionOf(hash uint64, depth int) uint8 { return uint8(hash >> ((56 - 8*depth) & 63)) }
+func partitionOf(hash uint64, depth int) uint8 { return uint8(hash >> partitionShift(depth)) }
+
+func partitionShift(depth int) uint { return uint(56-8*depth) & 63 }
 
 // buckets is a counting sort of row numbers by some bits of their hashes.
 type buckets struct {

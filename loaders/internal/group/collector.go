@@ -121,7 +121,7 @@ func (c *Collector) seal() {
 }
 
 // split reports whether some of what was collected is outside the table.
-func (c *Collector) split() bool { return c.logs.used || c.stage.batch.Rows > 0 }
+func (c *Collector) split() bool { return c.logs.used || c.stage.rows > 0 }
 
 func (c *Collector) reset() error {
 	c.table.reset()

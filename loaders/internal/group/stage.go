@@ -5,27 +5,38 @@ import (
 	"github.com/doris-etl/doris-etl/loaders/internal/keyset"
 )
 
-// A stage is flushed when it is this large: enough to make each partition's
-// frame worth its header, and little enough to stay in cache.
+// A stage has enough rows to make each partition's frame worth its header, and few
+// enough to stay in cache.
 const (
-	stageRows  = 1 << 16
-	stageBytes = 4 << 20
+	minStageRows, maxStageRows = 16, 256 // of a partition
+	stageBytes                 = 2 << 20 // for the rows, and again for their strings
 )
 
-// stage gathers rows that bypass the table, and deals them out to the logs.
+// stage deals out the rows that bypass the table, and writes them to the logs.
 type stage struct {
 	logs  *logs
 	keys  int
 	depth int
-	batch column.Batch
 
-	hasher  keyset.Hasher
-	buckets buckets
-	views   views
+	columns    []*column.Vector
+	room       uint32             // how many of their rows each partition has
+	next, ends [Partitions]uint32 // of those rows
+	rows       int                // since the last flush
+
+	hasher       keyset.Hasher
+	places       []uint32
+	dealt, frame views
 }
 
 func newStage(config *Config, logs *logs, depth int) *stage {
-	return &stage{logs: logs, keys: len(config.Keys), depth: depth, batch: column.Batch{Columns: rowVectors(config)}}
+	columns := rowVectors(config)
+	room := min(max(stageBytes/(8*Partitions*max(len(columns), 1)), minStageRows), maxStageRows)
+	// An odd number of cache lines keeps the partitions from crowding a few of the cache's sets.
+	s := &stage{logs: logs, keys: len(config.Keys), depth: depth, columns: columns, room: uint32(room&^7 | 8)}
+	for p := range uint32(Partitions) {
+		s.next[p], s.ends[p] = p*s.room, (p+1)*s.room
+	}
+	return s
 }
 
 // rowVectors returns empty vectors for the columns that [Collector.Add] takes.
@@ -42,34 +53,63 @@ func rowVectors(config *Config) []*column.Vector {
 }
 
 func (s *stage) add(columns []*column.Vector, rows int) {
-	bytes := 0
-	for i, c := range s.batch.Columns {
-		if c != nil {
-			c.Append(columns[i])
-			bytes += len(c.Data) + 8*c.Len()
+	hashes, strings := s.hasher.Hash(columns[:s.keys], rows), 0
+	s.places, s.rows = column.Resize(s.places, rows), s.rows+rows
+	for start := 0; start < rows; {
+		end := start + s.place(hashes[start:], s.places)
+		strings = 0
+		for i, from := range s.dealt.sliced(columns, start, end) {
+			if from != nil {
+				s.columns[i].Scatter(from, s.places, int(s.ends[Partitions-1]))
+				strings += len(s.columns[i].Data)
+			}
 		}
+		if p := int(partitionOf(hashes[end-1], s.depth)); s.next[p] == s.ends[p] {
+			s.write(p)
+		}
+		start = end
 	}
-	if s.batch.Rows += rows; s.batch.Rows >= stageRows || bytes >= stageBytes {
+	// Strings are freed all at once, and read in any order, so they must not pile up.
+	if strings >= stageBytes || strings > 0 && s.rows >= Partitions*int(s.room)*3/4 {
 		s.flush()
 	}
 }
 
-func (s *stage) flush() {
-	if s.batch.Rows == 0 {
-		return
-	}
-	s.buckets.partition(s.hasher.Hash(s.batch.Columns[:s.keys], s.batch.Rows), s.depth)
-	for p := range Partitions {
-		for rows := s.buckets.bucket(p); len(rows) > 0; {
-			n := min(len(rows), column.BatchRows)
-			s.logs.write(p, rowFrame, &column.Batch{Rows: n, Columns: s.views.selected(s.batch.Columns, rows[:n])})
-			rows = rows[n:]
+// place finds places for rows, up to one that fills its partition, and returns how many.
+// Inlined, its loop would lack registers.
+//
+//go:noinline
+func (s *stage) place(hashes []uint64, places []uint32) int {
+	places, shift := places[:len(hashes)], partitionShift(s.depth)
+	for row, hash := range hashes {
+		p := uint8(hash >> shift)
+		at := s.next[p]
+		if places[row], s.next[p] = at, at+1; at+1 == s.ends[p] {
+			return row + 1
 		}
 	}
-	s.batch.Rows = 0
-	for _, c := range s.batch.Columns {
+	return len(hashes)
+}
+
+func (s *stage) write(p int) {
+	start := s.ends[p] - s.room
+	if rows := int(s.next[p] - start); rows > 0 {
+		s.logs.write(p, rowFrame, &column.Batch{Rows: rows, Columns: s.frame.sliced(s.columns, int(start), int(s.next[p]))})
+		s.next[p] = start
+	}
+}
+
+func (s *stage) flush() {
+	if s.rows == 0 {
+		return
+	}
+	for p := range Partitions {
+		s.write(p)
+	}
+	for _, c := range s.columns {
 		if c != nil {
 			c.Reset(c.Type)
 		}
 	}
+	s.rows = 0
 }

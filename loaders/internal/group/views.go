@@ -29,3 +29,11 @@ func (v *views) selected(from []*column.Vector, rows []uint32) []*column.Vector 
 		return scratch
 	})
 }
+
+// sliced shares all of its memory with from, so v must serve for nothing else.
+func (v *views) sliced(from []*column.Vector, start, end int) []*column.Vector {
+	return v.each(from, func(f, scratch *column.Vector) *column.Vector {
+		scratch.Slice(f, start, end)
+		return scratch
+	})
+}
