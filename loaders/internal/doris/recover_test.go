@@ -3,6 +3,7 @@ package doris_test
 import (
 	"context"
 	"errors"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -50,6 +51,35 @@ func TestASenderThatStandsStillCannotSendLate(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestASenderThatStandsStillCannotAbortItsSuccessorsLoad(t *testing.T) {
+	s := newTrial(t, sums, undivided)
+	s.add(days[0])
+	inBatches := func(j *configs.Job) { j.Doris.BatchSize = 50 }
+	var attempts, commits atomic.Int64
+	sent, firstEnded, successor := make(chan struct{}), make(chan struct{}), make(chan error, 1)
+	goOn := sync.OnceFunc(func() { close(sent) })
+	s.SetHook(func(e doristest.Event) *doristest.Fault {
+		if atBatch(doristest.BeforeBegin, "_2")(e) && attempts.Add(1) == 1 {
+			go func() {
+				_, err := s.run(inBatches, elsewhere)
+				goOn()
+				successor <- err
+			}()
+			<-sent
+		} else if atBatch(doristest.BeforeCommit, "_2")(e) && commits.Add(1) == 1 {
+			goOn()
+			<-firstEnded
+		}
+		return nil
+	})
+	_, err := s.run(inBatches) // finds the label busy
+	close(firstEnded)
+	if theirs := <-successor; !errors.Is(err, loaders.ErrLocked) || theirs != nil || attempts.Load() != 2 {
+		t.Errorf("the first got %v, and its successor %v, in %d attempts in all", err, theirs, attempts.Load())
+	}
+	s.isExact()
 }
 
 func TestOnlyAnotherMachineWaitsOutALease(t *testing.T) {
