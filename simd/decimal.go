@@ -3,6 +3,8 @@ package simd
 import (
 	"encoding/binary"
 	"math/bits"
+	"slices"
+	"unsafe"
 )
 
 // A decimal holds the text of a 64-bit integer. It is written in whole words,
@@ -49,4 +51,25 @@ func (d *decimal) setLong(v uint64, negative bool) int {
 	binary.LittleEndian.PutUint64(d[8:], b>>shift|c<<(64-shift))
 	binary.LittleEndian.PutUint64(d[16:], c>>shift)
 	return len(d) - zeros/8
+}
+
+// AppendDecimals appends each of ints to data in decimal, and sets spans[i] to
+// the place of ints[i]. It may use all of data's spare capacity.
+func AppendDecimals[T int64 | uint64, S Span](data []byte, spans []S, ints []T) []byte {
+	end := len(data)
+	data = slices.Grow(data, len(ints)*len(decimal{}))
+	spans = spans[:len(ints)]
+	if done := writeDecimalsVector(data, end, (*span)(unsafe.Pointer(unsafe.SliceData(spans))), view[uint64](ints), signBit[T]()); done > 0 {
+		end, spans, ints = int(span(spans[done-1]).End), spans[done:], ints[done:]
+	}
+	for i, v := range ints {
+		start, text := end, (*decimal)(data[end:end+len(decimal{})])
+		if uint64(v) < 1e8 {
+			end += text.setShort(uint64(v))
+		} else {
+			end += text.setLong(uint64(v), v < 0)
+		}
+		spans[i] = S(span{uint32(start), uint32(end)})
+	}
+	return data[:end]
 }

@@ -188,6 +188,17 @@ func prefetchAVX512(data []byte)
 //go:noescape
 func prefetchAVX2(data []byte)
 
+func writeDecimalsVector(data []byte, end int, spans *span, ints []uint64, sign uint64) (done int) {
+	switch {
+	case active == AVX512:
+		return writeDecimalsAVX512(data, end, spans, ints, sign)
+	}
+	return
+}
+
+//go:noescape
+func writeDecimalsAVX512(data []byte, end int, spans *span, ints []uint64, sign uint64) (done int)
+
 func prefixSumVector[T lane](values []T, prev T) (done int) {
 	switch {
 	case unsafe.Sizeof(T(0)) == 4 && active == AVX512:

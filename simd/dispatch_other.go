@@ -49,6 +49,10 @@ func dealWideVector(lists [][]uint64, to []uint32, values []uint64) (done int) {
 func prefetchVector(data []byte) {
 }
 
+func writeDecimalsVector(data []byte, end int, spans *span, ints []uint64, sign uint64) (done int) {
+	return
+}
+
 func prefixSumVector[T lane](values []T, prev T) (done int) {
 	return
 }

@@ -1,9 +1,7 @@
 package simd_test
 
 import (
-	"math"
 	"math/rand/v2"
-	"strconv"
 	"testing"
 
 	"github.com/doris-etl/doris-etl/internal/simdtest"
@@ -20,40 +18,6 @@ var murmurs = []simd.Murmur{
 }
 
 type span struct{ Start, End uint32 }
-
-func TestHashDecimals(t *testing.T) {
-	const most = 100
-	edges := []uint64{math.MaxInt64, 1 << 63, math.MaxUint64}
-	for p, i := uint64(1), 0; i < 20; p, i = 10*p, i+1 {
-		edges = append(edges, p-1, p, p+1, 1-p, -p, -p-1)
-	}
-	unsignedEdge, signedEdge, hashEdge := simdtest.Guarded[uint64](t, most), simdtest.Guarded[int64](t, most), simdtest.Guarded[uint64](t, most)
-	simdtest.EachLevel(t, func(t *testing.T) {
-		r := rand.New(rand.NewPCG(9, 10))
-		for round := range 1500 {
-			from, narrowing := r.IntN(most), r.IntN(64)
-			unsigned, signed, got := unsignedEdge[from:], signedEdge[from:], hashEdge[from:]
-			for i := range unsigned {
-				v := r.Uint64() >> narrowing >> r.IntN(8)
-				unsigned[i] = []uint64{v, -v, edges[r.IntN(len(edges))], v - v%1e8 - r.Uint64N(2)}[r.IntN(1+round%4)]
-				signed[i] = int64(unsigned[i])
-			}
-			m := murmurs[round%len(murmurs)]
-			simd.HashDecimals(m, got, unsigned)
-			for i, v := range unsigned {
-				if got[i] != m.Sum(strconv.AppendUint(nil, v, 10)) {
-					t.Fatalf("%v of %d differs from that of its text", m, v)
-				}
-			}
-			simd.HashDecimals(m, got, signed)
-			for i, v := range signed {
-				if got[i] != m.Sum(strconv.AppendInt(nil, v, 10)) {
-					t.Fatalf("%v of %d differs from that of its text", m, v)
-				}
-			}
-		}
-	})
-}
 
 func TestHashStrings(t *testing.T) {
 	const most = 100

@@ -70,7 +70,9 @@ func join(out unsafe.Pointer, lines []column.Span, fields []field) (end int) {
 				end = put(out, end, first(f.null), len(f.null))
 				continue
 			}
-			end = put(out, end, first(f.before), len(f.before))
+			if len(f.before) > 0 {
+				end = put(out, end, first(f.before), len(f.before))
+			}
 			if span := f.Spans[row]; int(span.End)+chunkSize <= cap(f.Data) {
 				end = put(out, end, unsafe.Add(first(f.Data), span.Start), int(span.End-span.Start))
 			} else {

@@ -1,10 +1,16 @@
 package main
 
 import (
+	"fmt"
 	"math"
 
 	"github.com/mmcloughlin/avo/operand"
 )
+
+func init() {
+	const signature = "func(data []byte, end int, spans *span, ints []uint64, sign uint64) (done int)"
+	family("decimal", onAVX512("writeDecimals", signature, []int{64}, writeDecimals))
+}
 
 // A speller turns integers into decimal text, as simd/decimal.go explains.
 type speller struct {
@@ -98,10 +104,26 @@ func (s *speller) long(v, sign vector) (words []vector, length vector) {
 	return []vector{a, b, s.apply(s.VPSRLVQ, zeros, c)}, length
 }
 
+// each spells the kernel's ints a vector at a time, and passes the text to use: a
+// vector for each word of it, with zeros after its end. It also moves dst on.
+func (s *speller) each(dst scalar, use func(words []vector, length vector)) {
+	ints, left, sign := s.Base("ints"), s.Len("ints"), s.Broadcast(s.Arg("sign"))
+	steps(s, left, []cursor{{dst, stepBytes}, {ints, stepBytes}}, func() {
+		v, long, next := s.Load(at(ints, 0)), s.NewLabel("long"), s.NewLabel("next")
+		large := s.compareUnsigned(v, isAtLeast, s.limit)
+		s.jumpIfAny(large, large, long)
+		use(s.short(v))
+		s.Jump(next)
+		s.Label(long)
+		use(s.long(v, sign))
+		s.Label(next)
+	})
+	s.Return("done", s.Minus(s.Len("ints"), left))
+}
+
 func hashDecimals(m *x86, hash hasher) {
-	dst, ints, rows := m.Base("dst"), m.Base("ints"), m.Len("dst")
-	s, sign := newSpeller(m), m.Broadcast(m.Arg("sign"))
-	store := func(words []vector, length vector) {
+	dst, s := m.Base("dst"), newSpeller(m)
+	s.each(dst, func(words []vector, length vector) {
 		h, left := hash.start(length), length
 		for i, word := range words {
 			if i > 0 {
@@ -110,16 +132,41 @@ func hashDecimals(m *x86, hash hasher) {
 			hash.absorb(h, word, left)
 		}
 		m.Store(hash.finish(h, length), at(dst, 0))
-	}
-	steps(m, rows, []cursor{{dst, stepBytes}, {ints, stepBytes}}, func() {
-		v, long, next := m.Load(at(ints, 0)), m.NewLabel("long"), m.NewLabel("next")
-		large := m.compareUnsigned(v, isAtLeast, s.limit)
-		m.jumpIfAny(large, large, long)
-		store(s.short(v))
-		m.Jump(next)
-		m.Label(long)
-		store(s.long(v, sign))
-		m.Label(next)
 	})
-	m.Return("done", m.Minus(m.Len("dst"), rows))
+}
+
+// writeDecimals writes from data[end] on, and needs room for the longest of texts.
+func writeDecimals(m *x86) {
+	spans, out, ends := m.Arg("spans"), m.Plus(m.Base("data"), m.Arg("end")), newRunningSum(m, m.Arg("end"))
+	newSpeller(m).each(spans, func(words []vector, length vector) {
+		for _, text := range m.byValue(words) {
+			written, packed := m.K(), m.Zero()
+			m.VPTESTMB(text, text, written)
+			m.VPCOMPRESSB(text, written, packed)
+			m.Store(packed, at(out, 0))
+			m.Advance(out, m.countMask(written))
+		}
+		end := ends.add(length)
+		ends.carry()
+		m.Store(m.Or(m.Sub(end, length), m.ShiftLeft(end, 32)), at(spans, 0))
+	})
+}
+
+// byValue brings the words of each value together, if it has three.
+func (m *x86) byValue(words []vector) (texts []vector) {
+	if len(words) == 1 {
+		return words
+	}
+	for first := 0; first < 3*8; first += 8 {
+		thirds := 0
+		for lane := 2 - first%3; lane < 8; lane += 3 {
+			thirds |= 1 << lane
+		}
+		from := m.laneTable(fmt.Sprint("byValue", first), func(lane int) int { return (first+lane)/3 + (first+lane)%3%2*8 })
+		text := m.apply(m.move(), words[0])
+		m.VPERMT2Q(words[1], from, text)
+		m.VPERMQ(words[2], from, m.constantMask(thirds), text)
+		texts = append(texts, text)
+	}
+	return texts
 }
