@@ -7,8 +7,9 @@
 //
 // No kernel touches memory outside the slices that it is given, so none needs
 // padding or alignment. Arguments are the caller's to get right: a slice that
-// is too short panics, as an index would, unless the kernel returns ok. Package
-// intcodec wraps the kernels for bytes that cannot be trusted.
+// is too short panics, as an index would, unless the kernel has a result ok,
+// which is then false. Package intcodec wraps the kernels for bytes that cannot
+// be trusted.
 package simd
 
 //go:generate go run -C _generate .

@@ -75,7 +75,9 @@ func TestASenderThatStandsStillCannotAbortItsSuccessorsLoad(t *testing.T) {
 		return nil
 	})
 	_, err := s.run(inBatches) // finds the label busy
-	close(firstEnded)
+	if close(firstEnded); attempts.Load() == 0 {
+		t.Fatalf("there was no second batch: %v", err)
+	}
 	if theirs := <-successor; !errors.Is(err, loaders.ErrLocked) || theirs != nil || attempts.Load() != 2 {
 		t.Errorf("the first got %v, and its successor %v, in %d attempts in all", err, theirs, attempts.Load())
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 
 	"github.com/doris-etl/doris-etl/intcodec"
 	"github.com/doris-etl/doris-etl/internal/column"
@@ -48,7 +49,7 @@ func (f *framer) encode(kind frameKind, b *column.Batch) []byte {
 
 func (f *framer) appendVector(dst []byte, v *column.Vector) []byte {
 	f.small = column.Resize(f.small, v.Len())
-	if len(v.Nulls) == 0 {
+	if !slices.Contains(v.Nulls, true) {
 		dst = append(dst, 0)
 	} else {
 		for i, null := range v.Nulls {

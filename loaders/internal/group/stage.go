@@ -6,9 +6,9 @@ import (
 )
 
 // A stage has enough rows to make each partition's frame worth its header, and few
-// enough to stay in cache.
+// enough to stay in cache, unless it has very many columns.
 const (
-	minStageRows, maxStageRows = 16, 256 // of a partition
+	minStageRows, maxStageRows = 16, 264 // of a partition
 	stageBytes                 = 2 << 20 // for the rows, and again for their strings
 )
 
@@ -30,9 +30,9 @@ type stage struct {
 
 func newStage(config *Config, logs *logs, depth int) *stage {
 	columns := rowVectors(config)
-	room := min(max(stageBytes/(8*Partitions*max(len(columns), 1)), minStageRows), maxStageRows)
 	// An odd number of cache lines keeps the partitions from crowding a few of the cache's sets.
-	s := &stage{logs: logs, keys: len(config.Keys), depth: depth, columns: columns, room: uint32(room&^7 | 8)}
+	room := stageBytes/(8*Partitions*max(len(columns), 1))&^7 | 8
+	s := &stage{logs: logs, keys: len(config.Keys), depth: depth, columns: columns, room: uint32(min(max(room, minStageRows), maxStageRows))}
 	for p := range uint32(Partitions) {
 		s.next[p], s.ends[p] = p*s.room, (p+1)*s.room
 	}
