@@ -10,9 +10,7 @@ import (
 // its stores, since a vector takes only a shift by a constant and a mask.
 func unpackLanesUnrolled(m *x86) {
 	u := unrolled{x86: m, dst: m.Base("dst"), src: m.Base("src"), left: m.Len("dst"), width: m.Arg("width")}
-	ones := m.Int(-1)
-	m.BZHIQ(u.width, ones, ones)
-	u.mask = m.Broadcast(ones)
+	u.mask = m.Broadcast(m.lowBits(u.width))
 	addingBase(m, func(add func(vector) vector) {
 		u.add = add
 		u.pickLoop()

@@ -146,11 +146,17 @@ func (m *x86) longTable(name string, size int, byteAt func(i int) int) memory {
 	return m.tables[name]
 }
 
-// lowMask returns a mask register with its low n bits set.
-func (m *x86) lowMask(n scalar) operand.Op {
-	ones, k := m.Int(-1), m.K()
+// lowBits returns a scalar with its low n bits set.
+func (m *x86) lowBits(n scalar) scalar {
+	ones := m.Int(-1)
 	m.BZHIQ(n, ones, ones)
-	m.KMOVQ(ones, k)
+	return ones
+}
+
+// lowMask is lowBits in a mask register.
+func (m *x86) lowMask(n scalar) operand.Op {
+	k := m.K()
+	m.KMOVQ(m.lowBits(n), k)
 	return k
 }
 

@@ -23,9 +23,9 @@ type stage struct {
 	next, ends [Partitions]uint32 // of those rows
 	rows       int                // since the last flush
 
-	hasher       keyset.Hasher
-	places       []uint32
-	dealt, frame views
+	hasher keyset.Hasher
+	places []uint32
+	views  views
 }
 
 func newStage(config *Config, logs *logs, depth int) *stage {
@@ -58,7 +58,7 @@ func (s *stage) add(columns []*column.Vector, rows int) {
 	for start := 0; start < rows; {
 		end := start + s.place(hashes[start:], s.places)
 		strings = 0
-		for i, from := range s.dealt.sliced(columns, start, end) {
+		for i, from := range s.views.sliced(columns, start, end) {
 			if from != nil {
 				s.columns[i].Scatter(from, s.places, int(s.ends[Partitions-1]))
 				strings += len(s.columns[i].Data)
@@ -94,7 +94,7 @@ func (s *stage) place(hashes []uint64, places []uint32) int {
 func (s *stage) write(p int) {
 	start := s.ends[p] - s.room
 	if rows := int(s.next[p] - start); rows > 0 {
-		s.logs.write(p, rowFrame, &column.Batch{Rows: rows, Columns: s.frame.sliced(s.columns, int(start), int(s.next[p]))})
+		s.logs.write(p, rowFrame, &column.Batch{Rows: rows, Columns: s.views.sliced(s.columns, int(start), int(s.next[p]))})
 		s.next[p] = start
 	}
 }
